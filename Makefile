@@ -1,0 +1,83 @@
+# `make help` lists the targets. Everything is written under build/.
+
+ifdef SANITIZE
+BUILD    := build/sanitize
+CXX      := clang++-19
+CXXFLAGS ?= -O1 -gline-tables-only
+# UBSan's check of called functions reads the bytes before them, which generated code does not have.
+CHECKS   := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all
+else
+BUILD    := build
+CXXFLAGS ?= -O2 -g1
+endif
+
+MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+WARNINGS  := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+LANGUAGE  := -std=c++20 -I. -DASMJIT_STATIC
+HARDENING := -fstack-protector-strong
+LDFLAGS   += -pthread -Wl,--as-needed,-z,relro,-z,now
+LDLIBS    += -lasmjit -lpcap -lbpf -lfmt
+
+sources = $(sort $(shell find $(1) -name '*.cpp' 2>/dev/null))
+objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call sources,$(1)))
+link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+CORE         := $(BUILD)/libweir-core.a
+TRAFFIC      := $(call objects,tools/traffic)
+TEST_SUPPORT := $(call objects,tests/support) $(TRAFFIC) $(CORE)
+
+.PHONY: all help test run-tests test-shared format lint clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/weir ## build weir (installs nothing)
+
+help: ## list these targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+
+$(BUILD)/objects/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(CORE): $(call objects,vm user/capture user/filter user/hook)
+	@$(RM) $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/weir: $(call objects,user/cli) $(CORE)
+	$(link)
+
+$(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
+$(BUILD)/tests: $(call objects,tests/vm tests/user tests/tools) $(TEST_SUPPORT)
+	$(link)
+$(BUILD)/shared-tests: $(call objects,tests/shared) $(TEST_SUPPORT)
+	$(link)
+
+# Installing has to finish before any compiler starts, hence the second make.
+test: ## install what is missing, build, and run the tests (ONLY=text picks suites)
+	@tools/install-packages build test
+	@$(MAKE) --no-print-directory run-tests
+
+run-tests: $(BUILD)/tests $(BUILD)/weir
+	$(BUILD)/tests $(ONLY)
+
+SHARED ?= ../shared
+test-shared: $(BUILD)/shared-tests $(BUILD)/weir ## run the public vectors and captures in SHARED
+	WEIR_SHARED=$(SHARED) $(BUILD)/shared-tests $(ONLY)
+
+CODE = $(shell find vm user tests tools -name '*.[ch]pp')
+
+format: ## rewrite the code in the project's layout
+	clang-format-19 -i $(CODE)
+
+lint: $(patsubst %.cpp,build/tidy/%.ok,$(filter %.cpp,$(CODE))) ## check layout, clang-tidy and shell scripts
+	clang-format-19 --dry-run --Werror $(CODE)
+	shellcheck $(shell grep -rl '^#!/usr/bin/env bash' .ci tools)
+
+build/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CODE))
+	clang-tidy-19 --quiet $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
+	@mkdir -p $(@D) && touch $@
+
+clean: ## remove build/
+	$(RM) -r build
+
+include $(wildcard tools/*/rules.mk)
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "vm/isa/encoding.hpp"
+#include "vm/program/hook.hpp"
+
+namespace weir {
+
+constexpr size_t max_program_size = 1'000'000;  ///< In slots.
+constexpr int stack_size = 512;                 ///< Bytes, for all the frames of a chain of calls together.
+constexpr unsigned max_call_depth = 8;          ///< Frames, the first included.
+
+/// What a slot was in the text or code that its author wrote. Lowering and rewriting keep it.
+struct Origin {
+    uint32_t instruction = 0;
+    uint32_t line = 0;  ///< From 1, or 0 if there was no text.
+};
+
+/// Untrusted eBPF, with what it takes to judge it.
+struct Program {
+    std::string name;
+    const Hook* hook = &socket_hook;
+    std::vector<Slot> slots;
+    std::vector<Origin> origins;  ///< One for each slot, or none if the slots are the original.
+    uint32_t memory_size = 0;     ///< See `Hook::Argument::memory`.
+
+    Origin origin(Pc pc) const { return pc < origins.size() ? origins[pc] : Origin{pc}; }
+};
+
+/// Why a program may not run.
+struct Refusal {
+    enum class Kind : uint8_t {
+        rejected,     ///< It is malformed, or could not be proven safe.
+        unsupported,  ///< It uses something that weir does not model, which is no judgement of it.
+    };
+
+    Origin origin;
+    std::string cause;
+    std::string remedy;
+    Kind kind = Kind::rejected;
+};
+
+}  // namespace weir
