@@ -1,23 +1,51 @@
 #include "user/capture/print/printer.hpp"
 
 #include "user/capture/print/clock.hpp"
+#include "user/capture/print/decoder.hpp"
+#include "user/capture/print/dump.hpp"
 
 namespace weir {
+namespace {
 
-struct Printer::State {
-    print::Clock clock;
-    print::Text out;
-};
-
-Printer::Printer(const Link& link, const PrintOptions& options) : state_(new State{{link, options}}) {}
-Printer::~Printer() = default;
-
-void Printer::print(const Record& record, uint64_t /*number*/) {
-    state_->clock.print(state_->out, record);
-    state_->out("length ", record.length, '\n');
+void print_number(print::Text& out, uint64_t number) {
+    for (uint64_t power = 10'000; power > std::max<uint64_t>(number, 1); power /= 10) out(' ');
+    out(number, "  ");
 }
 
-std::string_view Printer::text() const { return state_->out.view(); }
-void Printer::clear_text() { state_->out.shorten_to(0); }
+/// One of -X, -x and -A applies, in that order. Given twice, it includes the link's header.
+void dump(print::Text& out, const PrintOptions& options, print::Slice frame, uint32_t link_header) {
+    const auto bytes = [&](int flag_count) { return frame.from(flag_count > 1 ? 0 : link_header).bytes(); };
+    if (options.hex_and_ascii) return print::dump_hex_and_ascii(out, bytes(options.hex_and_ascii));
+    if (options.hex) return print::dump_hex(out, bytes(options.hex));
+    if (options.ascii) return print::dump_ascii(out, bytes(options.ascii));
+}
+
+}  // namespace
+
+struct Printer::State {
+    Link link;
+    print::Clock clock;
+    print::Decoder decoder;
+};
+
+Printer::Printer(const Link& link, const PrintOptions& options) : state_(new State{link, {link, options}, {options}}) {}
+Printer::~Printer() = default;
+
+void Printer::print(const Record& record, uint64_t number) {
+    auto& [link, clock, decoder] = *state_;
+    print::Text& out = decoder.out;
+    if (decoder.options.number) print_number(out, number);
+    clock.print(out, record);
+    if (record.length < record.bytes.size())
+        return out("[Invalid header: len(", record.length, ") < caplen(", record.bytes.size(), ")]\n");
+
+    const print::Slice frame(record.bytes, record.length);
+    decoder.ip_headers = 0;
+    dump(out, decoder.options, frame, print_link(decoder, link, frame));
+    out('\n');
+}
+
+std::string_view Printer::text() const { return state_->decoder.out.view(); }
+void Printer::clear_text() { state_->decoder.out.shorten_to(0); }
 
 }  // namespace weir
