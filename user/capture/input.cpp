@@ -1,0 +1,56 @@
+#include "user/capture/input.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "vm/base/error.hpp"
+
+namespace weir {
+
+Input::Input(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (!descriptor_ || fstat(descriptor_.get(), &status_) != 0) throw system_error(name_);
+    if (is_file()) start_ = lseek(descriptor_.get(), 0, SEEK_CUR);
+}
+
+void Input::protect_from(int descriptor, std::string_view output_name) const {
+    struct stat output{};
+    if (is_file() && fstat(descriptor, &output) == 0 && output.st_dev == status_.st_dev &&
+        output.st_ino == status_.st_ino)
+        throw Error(output_name, "is the file that is being read", "write to another file");
+}
+
+size_t Input::read(std::span<uint8_t> into, const Stop& stop) {
+    for (;;) {
+        stop.wait_for_input(descriptor_.get());
+        if (stop.requested()) return 0;
+        const ssize_t size = ::read(descriptor_.get(), into.data(), into.size());
+        if (size >= 0) return size;
+        if (errno != EINTR && errno != EAGAIN) throw system_error(name_);
+    }
+}
+
+bool Input::is_idle() const {
+    pollfd watched{descriptor_.get(), POLLIN};
+    return poll(&watched, 1, 0) <= 0;
+}
+
+size_t Input::read_at(std::span<uint8_t> into, uint64_t offset) const {
+    for (;;) {
+        const ssize_t size = pread(descriptor_.get(), into.data(), into.size(), start_ + static_cast<off_t>(offset));
+        if (size >= 0) return size;
+        const int code = errno;
+        if (code != EINTR) throw system_error(fmt::format("{}: offset {}", name_, offset), code);
+    }
+}
+
+void Input::check_not_shrunk(uint64_t offset) const {
+    if (offset < size())
+        throw Error(fmt::format("{}: offset {}", name_, offset),
+                    fmt::format("the file shrank from {} bytes while it was being read", size()),
+                    "read a copy that nothing else writes to");
+}
+
+}  // namespace weir

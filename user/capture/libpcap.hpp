@@ -1,0 +1,38 @@
+// libpcap's handles and link types, without <pcap.h>, which cannot share a translation unit with <linux/bpf.h>.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "user/capture/record.hpp"
+
+struct pcap;
+struct pcap_pkthdr;
+
+namespace weir {
+
+/// libpcap's limit for all but a few link types, and tcpdump's default.
+constexpr uint32_t max_snap_length = 262'144;
+
+struct ClosePcap {
+    void operator()(pcap* handle) const;
+};
+using PcapHandle = std::unique_ptr<pcap, ClosePcap>;
+
+/// A handle without packets, which is enough to compile a filter.
+PcapHandle open_dead_handle(int link_type, uint32_t snap_length);
+
+Link link_of(pcap& handle);
+uint32_t snap_length_of(pcap& handle);
+Record record_of(const pcap_pkthdr& header, const uint8_t* data);
+/// As a PCAP_TSTAMP_PRECISION_ value.
+unsigned libpcap_precision(Precision precision);
+
+std::optional<int> link_type_named(const std::string& name);
+/// Such as "EN10MB", or the number if libpcap has no name for it.
+std::string link_type_name(int link_type);
+/// Such as "EN10MB (Ethernet)".
+std::string describe_link_type(int link_type);
+
+}  // namespace weir

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "user/capture/descriptor.hpp"
+#include "user/capture/input.hpp"
+#include "vm/base/bytes.hpp"
+
+namespace weir {
+
+/// A file, pipe or device to write, without a buffer.
+class Output {
+public:
+    /// "-" is standard output. Any other file is emptied, unless it is `input`, which is an `Error`.
+    explicit Output(const std::string& path, const Input* input = nullptr);
+
+    /// Writes all of it, or throws an `Error`.
+    void write(Bytes bytes);
+    void write(std::string_view text) { write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
+    /// Includes what a failed `write` got through.
+    uint64_t written() const { return written_; }
+    /// Takes back all but the first `size` bytes, where that is possible.
+    void cut_to(uint64_t size);
+    /// Some file systems report a lack of space only here.
+    void close();
+
+private:
+    std::string name_;
+    Descriptor descriptor_;
+    bool own_file_ = false;  ///< A regular file that holds only what was written here.
+    uint64_t written_ = 0;
+};
+
+}  // namespace weir
