@@ -3,12 +3,48 @@
 #include <fmt/core.h>
 #include <pcap/pcap.h>
 
-#include <memory>
+#include <algorithm>
+#include <cctype>
 
+#include "user/capture/pcap_format.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
 namespace {
+
+/// So few connectives cannot make a filter that is too large to optimise in good time.
+constexpr size_t few_connectives = 16;
+
+size_t count_connectives(std::string_view text) {
+    const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0; };
+    size_t count = 0;
+    while (!text.empty()) {
+        const size_t letters = std::ranges::find_if_not(text, is_in_word) - text.begin();
+        const std::string_view token = text.substr(0, letters > 0 ? letters : 2);
+        const bool is_connective = token == "and" || token == "or" || token == "&&" || token == "||";
+        count += is_connective;
+        text.remove_prefix(letters > 0 || is_connective ? token.size() : 1);
+    }
+    return count;
+}
+
+void check_limit(size_t amount, size_t limit, std::string_view unit) {
+    if (amount > limit)
+        throw Error("filter", fmt::format("the expression has {} {}, and the limit is {}", amount, unit, limit),
+                    "use net and portrange to shorten it, or filter in several passes");
+}
+
+classic::Filter run_compiler(const std::string& expression, pcap& handle, bool optimise) {
+    constexpr uint32_t netmask = 0;  // As tcpdump has it. Only `ip broadcast` uses it.
+    bpf_program compiled{};
+    if (pcap_compile(&handle, &compiled, expression.c_str(), optimise, netmask) != 0)
+        throw Error("filter", pcap_geterr(&handle), "pcap-filter(7) describes the language");
+    const std::unique_ptr<bpf_program, decltype(&pcap_freecode)> owner(&compiled, pcap_freecode);
+    classic::Filter filter;
+    for (const bpf_insn& in : std::span(compiled.bf_insns, compiled.bf_len))
+        filter.push_back({in.code, in.jt, in.jf, in.k});
+    return filter;
+}
 
 template <class Accepted>
 Accepted unless_refused(std::variant<Accepted, Refusal> outcome) {
@@ -19,24 +55,27 @@ Accepted unless_refused(std::variant<Accepted, Refusal> outcome) {
 
 }  // namespace
 
+// A dead handle would not do: it compiles `inbound` to loads that only a socket can answer.
 classic::Filter compile_literal(std::string_view expression, int link_type, const LiteralOptions& options) {
-    pcap_file_header header{0xa1b2c3d4, 2, 4, 0, 0, options.snap_length, static_cast<uint32_t>(link_type)};
+    FileHeader header{.snap_length = options.snap_length, .link_type = static_cast<uint32_t>(link_type)};
     char cause[PCAP_ERRBUF_SIZE];
-    const std::unique_ptr<pcap, decltype(&pcap_close)> handle(
-        pcap_fopen_offline(fmemopen(&header, sizeof header, "r"), cause), pcap_close);
+    const PcapHandle handle(pcap_fopen_offline(fmemopen(&header, sizeof header, "r"), cause));
     if (!handle) throw Error("filter", cause);
     return compile_literal(expression, *handle, options.optimise);
 }
 
-classic::Filter compile_literal(std::string_view expression, pcap& handle, bool optimise, uint32_t netmask) {
-    bpf_program compiled{};
-    if (pcap_compile(&handle, &compiled, std::string(expression).c_str(), optimise, netmask) != 0)
-        throw Error("filter", pcap_geterr(&handle));
-    const std::unique_ptr<bpf_program, decltype(&pcap_freecode)> owner(&compiled, pcap_freecode);
-    classic::Filter filter;
-    for (const bpf_insn& in : std::span(compiled.bf_insns, compiled.bf_len))
-        filter.push_back({in.code, in.jt, in.jf, in.k});
-    return filter;
+classic::Filter compile_literal(std::string_view expression, pcap& handle, bool optimise) {
+    const size_t connectives = count_connectives(expression);
+    const size_t size = std::ranges::count_if(expression, [](unsigned char c) { return std::isspace(c) == 0; });
+    check_limit(connectives, max_connectives, "uses of 'and' and 'or'");
+    check_limit(size, max_expression_size, "characters");
+
+    const std::string text(expression);
+    if (!optimise || connectives > few_connectives) {
+        classic::Filter plain = run_compiler(text, handle, false);
+        if (!optimise || plain.size() > max_optimised_size) return plain;
+    }
+    return run_compiler(text, handle, true);
 }
 
 Verified verify_filter(const classic::Filter& filter, const classic::Lowering& lowering) {

@@ -3,23 +3,29 @@
 
 #include <string_view>
 
+#include "user/capture/libpcap.hpp"
 #include "vm/classic/lower.hpp"
 #include "vm/verify/verifier.hpp"
 
-struct pcap;
-
 namespace weir {
 
+/// libpcap's compiler takes time that grows with the square of an expression, and stack that grows with its length.
+/// Past either limit, an expression is refused before the compiler sees it.
+constexpr size_t max_connectives = 1000;          ///< `and` and `or`, however they are spelt.
+constexpr size_t max_expression_size = 64 << 10;  ///< In characters other than white space.
+/// Its optimiser is slower still, so a filter with more instructions than this is left as it is.
+constexpr size_t max_optimised_size = 10'000;
+
 struct LiteralOptions {
-    uint32_t snap_length = 262'144;  ///< What the filter returns for a packet that it selects.
+    uint32_t snap_length = max_snap_length;  ///< What the filter returns for a packet that it selects.
     bool optimise = true;
 };
 
 /// Compiles as for a capture file in this machine's byte order. `link_type` is a DLT_ value.
 classic::Filter compile_literal(std::string_view expression, int link_type, const LiteralOptions& options = {});
 
-/// Compiles for the packets of an open handle. Only `ip broadcast` uses `netmask`.
-classic::Filter compile_literal(std::string_view expression, pcap& handle, bool optimise, uint32_t netmask = 0);
+/// Compiles for the packets of an open handle.
+classic::Filter compile_literal(std::string_view expression, pcap& handle, bool optimise);
 
 /// How libpcap's code for a capture file is lowered.
 constexpr classic::Lowering file_lowering{.dialect = classic::Dialect::libpcap, .metadata = false};
