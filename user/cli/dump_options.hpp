@@ -1,0 +1,42 @@
+// tcpdump's command line.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "user/capture/interface.hpp"
+#include "user/capture/print/printer.hpp"
+#include "vm/classic/listing.hpp"
+#include "vm/jit/engine.hpp"
+
+namespace weir::cli {
+
+struct DumpOptions {
+    bool help = false;
+    bool list_interfaces = false;
+    std::optional<classic::ListingForm> listing;
+
+    std::optional<std::string> input;
+    InterfaceOptions interface;  ///< Its name is as it was typed, or empty.
+
+    std::string expression;
+    std::optional<std::string> expression_file;
+    bool optimise = true;
+    EngineKind engine = fastest_engine();
+
+    std::optional<std::string> output;
+    std::optional<Precision> precision;
+    uint64_t limit = Delivery::no_limit;
+    bool count = false;
+    bool print_too = false;
+    PrintOptions print;
+    std::optional<std::string> user;
+
+    bool prints() const { return output ? print_too && !count : !count; }
+};
+
+DumpOptions parse_dump_options(int argc, char** argv);
+
+std::string dump_help();
+
+}  // namespace weir::cli
