@@ -32,7 +32,8 @@ struct Header {
 
 bool print_section(Text& out, DnsRecords& records, std::string_view label, uint32_t count) {
     for (uint32_t i = 0; i < count; ++i) {
-        i == 0 ? out(label) : out(',');
+        if (i > 0 && records.at_end()) return false;
+i == 0 ? out(label) : out(',');
         if (!records.print_record()) return false;
     }
     return true;

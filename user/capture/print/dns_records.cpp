@@ -7,6 +7,8 @@ namespace {
 
 constexpr uint32_t max_name_size = 255;
 constexpr uint32_t max_name_pointers = 127;  ///< One for each label that a name can have.
+/// Pointers let six bytes print as a thousand characters, so the length of a line needs a bound of its own.
+constexpr uint32_t max_printed = 1024;
 constexpr uint32_t question_fields_size = 4, record_fields_size = 10;
 
 namespace type {
@@ -113,12 +115,12 @@ bool DnsRecords::print_class(uint16_t value) {
     return flagged;
 }
 
-bool DnsRecords::skip_question() { return skip_name() && message_.has(at_ += question_fields_size); }
+bool DnsRecords::skip_question() { if (!skip_name()) return false; at_ += question_fields_size; return true; }
 
 bool DnsRecords::print_question() {
     const uint32_t name = at_;
-    if (!skip_question()) return false;
-    print_type(out_, message_.u16(at_ - 4));
+    if (++printed_ > max_printed || !skip_question() || !message_.has(at_)) return false;
+print_type(out_, message_.u16(at_ - 4));
     const bool wants_unicast = print_class(message_.u16(at_ - 2));
     if (kind_ == DnsKind::multicast) out_(wants_unicast ? " (QU)" : " (QM)");
     out_("? ");
@@ -129,9 +131,12 @@ bool DnsRecords::print_question() {
 }
 
 bool DnsRecords::print_record() {
+if (++printed_ > max_printed) return false;
     if (verbose_) out_(' ');
-    if (!(verbose_ ? print_name() : skip_name()) || !message_.has(at_ + record_fields_size)) return false;
-    const Slice fields = message_.from(at_);
+    if (!(verbose_ ? print_name() : skip_name() || at_end())) return false;
+const Slice fields = message_.from(at_);
+at_ += record_fields_size;
+if (!fields.has(record_fields_size)) return true;  // tcpdump marks the cut only if another record should follow.
     const uint16_t kind = fields.u16(0);
     if (kind != type::opt && print_class(fields.u16(2))) out_(" (Cache flush)");
     if (kind != type::opt && verbose_ > 2) {
@@ -143,7 +148,6 @@ bool DnsRecords::print_record() {
 
     const Slice data = fields.from(record_fields_size).first(fields.u16(8));
     if (!data.is_whole()) return false;
-    at_ += record_fields_size;
     const uint32_t end = at_ + data.length();
     const bool printed = kind == type::opt ? print_edns(fields.u16(2), fields.u32(4), data) : print_data(kind, data);
     at_ = end;

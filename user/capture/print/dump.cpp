@@ -76,7 +76,8 @@ void dump_ascii(Text& out, Bytes bytes) {
         const auto* found = static_cast<const uint8_t*>(std::memchr(bytes.data(), '\r', bytes.size()));
         if (!found) return out(Shown{bytes, text});
         const size_t before = found - bytes.data();
-        const bool ends_line = before + 1 == bytes.size() || bytes[before + 1] == '\n';
+        // tcpdump takes a return in either of the last two places for the end of a line.
+const bool ends_line = before + 2 >= bytes.size() || bytes[before + 1] == '\n';
         out(Shown{bytes.first(before + !ends_line), text});
         bytes = bytes.subspan(before + 1);
     }

@@ -97,11 +97,7 @@ void print_http(Decoder& decoder, Slice payload) {
     const std::string_view text = leading_text(payload);
     const uint8_t after = payload.u8(text.size());
     const bool ends_word = after == '\r' || after == '\n' || text.size() == payload.length();
-    if (!starts_message(text, ends_word)) {
-        // Only more bytes could tell whether a message begins here.
-        if (!payload.has(text.size() + 1) && !payload.is_whole()) decoder.truncated("http");
-        return;
-    }
+    if (!starts_message(text, ends_word)) return;
     if (!decoder.options.verbose) {
         print_line(decoder, payload, text, ": ");
         return;

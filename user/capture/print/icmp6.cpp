@@ -49,10 +49,10 @@ bool print_unreachable(Text& out, Slice message) {
                                        {no_port, "unreachable port"}};
     const uint8_t code = message.u8(1);
     const Slice quoted = message.from(header_size);
-    if (!quoted.has(ipv6_header_size)) return false;
     out(", ");
     print_name(out, reasons, code, "unknown unreach code (", ")");
-    if (code == no_port) return print_unreachable_port(out, quoted);
+    if (!quoted.has(ipv6_header_size)) return false;
+if (code == no_port) return print_unreachable_port(out, quoted);
     if (code < no_port) print_address(out, " ", quoted, 24);
     if (code == beyond_scope) print_address(out, ", source address ", quoted, 8);
     return true;

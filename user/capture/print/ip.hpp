@@ -54,7 +54,7 @@ template <class Address>
 bool print_endpoints(Decoder& decoder, Slice header, const Envelope<Address>& envelope, std::string_view protocol) {
     Text& out = decoder.out;
     if (!header.has(4)) [[unlikely]] {
-        if (!envelope.addresses_printed) out(envelope.source, " > ", envelope.destination, ':');
+        if (!envelope.addresses_printed) out(envelope.source, " > ", envelope.destination, protocol == "tcp" ? ":" : ": ");
         decoder.truncated(protocol);
         return false;
     }

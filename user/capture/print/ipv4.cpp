@@ -45,8 +45,7 @@ void print_timestamps(Text& out, Slice list) {
     out(unrecorded ? "} " : "}");
 }
 
-void print_options(Decoder& decoder, Slice options) {
-    Text& out = decoder.out;
+void print_options(Text& out, Slice options) {
     for (std::string_view separator; options.length() > 0; separator = ",") {
         const uint8_t kind = options.u8(0);
         out(separator);
@@ -82,9 +81,8 @@ Ipv4Address final_destination(Slice options, Ipv4Address destination) {
     return destination;
 }
 
-void print_details(Decoder& decoder, Slice header) {
+void print_details(Text& out, Slice header) {
     constexpr std::string_view congestion[] = {"", ",ECT(1)", ",ECT(0)", ",CE"};
-    Text& out = decoder.out;
     out("(tos 0x", Hex{header.u8(1)}, congestion[header.u8(1) & 3]);
     if (header.u8(8) > 0) out(", ttl ", header.u8(8));
     out(", id ", header.u16(4), ", offset ", (header.u16(6) & offset_mask) * 8U, ", flags ");
@@ -92,10 +90,10 @@ void print_details(Decoder& decoder, Slice header) {
     out(", proto ", name_of(protocol_names, header.u8(9), "unknown"), " (", header.u8(9), "), length ", header.u16(2));
     if (header.length() > ipv4_header_size) {
         out(", options (");
-        header.is_whole() ? print_options(decoder, header.from(ipv4_header_size)) : decoder.truncated("ip");
+        print_options(out, header.from(ipv4_header_size));
         out(')');
     }
-    if (const Checksum sum = check(header, 10); header.is_whole() && !sum.correct)
+    if (const Checksum sum = check(header, 10); !sum.correct)
         out(", bad cksum ", Hex{sum.found}, " (->", Hex{sum.expected}, ")!");
     out(")\n    ");
 }
@@ -121,18 +119,18 @@ void print_ipv4(Decoder& decoder, Slice packet) {
     if (length < header_size) return out("bad-len ", length);
 
     const Slice header = packet.first(header_size);
+if (!header.is_whole()) return decoder.truncated("ip");
     const auto destination = packet.read<Ipv4Address>(16);
     Envelope<Ipv4Address> envelope{packet.read<Ipv4Address>(12), destination, destination,
                                    (packet.u16(6) & more_fragments) != 0};
     if (decoder.options.verbose) {
-        print_details(decoder, header);
+        print_details(out, header);
         envelope.final_destination = final_destination(header.from(ipv4_header_size), destination);
     }
     const uint8_t number = packet.u8(9);
     const bool is_later_fragment = packet.u16(6) & offset_mask;
-    if (is_later_fragment || !has_ports(number) || !header.is_whole()) print_addresses(out, envelope);
+    if (is_later_fragment || !has_ports(number)) print_addresses(out, envelope);
     if (is_later_fragment) return out("ip-proto-", number);
-    if (!header.is_whole()) return decoder.truncated("ip");
     print_transport(decoder, number, packet.first(length).from(header_size), envelope);
 }
 

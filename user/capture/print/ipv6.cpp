@@ -81,7 +81,6 @@ Then print_fragment(Decoder& decoder, Slice header, uint32_t data_length, Envelo
 
 /// Prints the extension header at the start of `payload`, and takes it off.
 Then print_extension(Decoder& decoder, uint8_t number, Slice& payload, Envelope6& envelope) {
-    if (!payload.has(1)) return stop_truncated(decoder, "ip6");
     const Slice header = payload.first(extension_size(number, payload));
     payload = payload.from(header.length());
     switch (number) {

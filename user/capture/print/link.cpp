@@ -130,7 +130,7 @@ std::string_view padding(size_t used, size_t width) { return {"     ", width - s
 
 uint32_t print_cooked_v1(Decoder& decoder, Slice frame) {
     constexpr uint32_t header_size = 16;
-    if (!frame.has(header_size)) return truncated_link(decoder, frame, "linux_sll");
+    if (!frame.has(header_size)) return truncated_link(decoder, frame, "sll");
     const Tagged tagged(frame, 14, header_size);
     const std::string_view direction = direction_name(frame.u16(0));
     if (tagged.shows_header(decoder)) decoder.out(padding(direction.size(), 3), direction, ' ');
@@ -139,7 +139,7 @@ uint32_t print_cooked_v1(Decoder& decoder, Slice frame) {
 
 uint32_t print_cooked_v2(Decoder& decoder, Slice frame) {
     constexpr uint32_t header_size = 20;
-    if (!frame.has(header_size)) return truncated_link(decoder, frame, "linux_sll2");
+    if (!frame.has(header_size)) return truncated_link(decoder, frame, "sll2");
     Text& out = decoder.out;
     const Tagged tagged(frame, 0, header_size);
     const uint32_t interface = frame.u32(4);

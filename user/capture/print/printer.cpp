@@ -12,6 +12,17 @@ void print_number(print::Text& out, uint64_t number) {
     out(number, "  ");
 }
 
+void print_invalid(print::Text& out, const Record& record) {
+    out("[Invalid header: ");
+    if (record.bytes.empty()) out("caplen==0", record.length == 0 ? ", " : "");
+    if (record.length == 0) {
+        out("len==0");
+    } else if (!record.bytes.empty()) {
+        out("len(", record.length, ") < caplen(", record.bytes.size(), ')');
+    }
+    out("]\n");
+}
+
 /// One of -X, -x and -A applies, in that order. Given twice, it includes the link's header.
 void dump(print::Text& out, const PrintOptions& options, print::Slice frame, uint32_t link_header) {
     const auto bytes = [&](int flag_count) { return frame.from(flag_count > 1 ? 0 : link_header).bytes(); };
@@ -35,9 +46,8 @@ void Printer::print(const Record& record, uint64_t number) {
     auto& [link, clock, decoder] = *state_;
     print::Text& out = decoder.out;
     if (decoder.options.number) print_number(out, number);
-    clock.print(out, record);
-    if (record.length < record.bytes.size())
-        return out("[Invalid header: len(", record.length, ") < caplen(", record.bytes.size(), ")]\n");
+    if (record.bytes.empty() || record.length < record.bytes.size()) return print_invalid(out, record);
+clock.print(out, record);
 
     const print::Slice frame(record.bytes, record.length);
     decoder.ip_headers = 0;

@@ -43,7 +43,7 @@ constexpr uint32_t least_size(uint8_t kind) {
 void print_sack(Text& out, Slice blocks, uint32_t origin) {
     if (blocks.length() % 8 != 0) return out(" invalid sack");
     out(' ', blocks.length() / 8, ' ');
-    for (uint32_t at = 0; blocks.has(at + 8); at += 8)
+for (uint32_t at = 0; blocks.has(at + 8); at += 8)
         out('{', blocks.u32(at) - origin, ':', blocks.u32(at + 4) - origin, '}');
 }
 
@@ -65,7 +65,7 @@ void print_value(Decoder& decoder, Slice whole, uint32_t acknowledged) {
     switch (kind) {
     case option::sack: return print_sack(out, value, acknowledged);
     case option::multipath: return print_multipath_option(decoder, whole);
-    case option::fast_open: return print_cookie(out, value);
+    case option::fast_open: out(' '); return print_cookie(out, value);
     case option::experiment: return print_experiment(out, value);
     case option::authentication:
         out(" keyid ", value.u8(0), " rnextkeyid ", value.u8(1));
@@ -98,17 +98,14 @@ bool print_tcp_options(Decoder& decoder, Slice options, uint32_t acknowledged) {
         out("[bad opt]]");
         return false;
     };
-    const auto stop_truncated = [&] {
-        decoder.truncated("tcp");
-        return false;
-    };
+    
     out(", options [");
     for (bool first = true; options.length() > 0; first = false) {
         if (!first) out(',');
         const uint8_t kind = options.u8(0);
         const bool has_size = kind != option::end && kind != option::nop;
         if (has_size && options.length() < 2) return stop_bad();
-        if (!options.has(1 + has_size)) return stop_truncated();
+        if (!options.has(1 + has_size)) {decoder.truncated("tcp"); return false;}
         const uint32_t size = has_size ? options.u8(1) : 1;
         if (has_size && (size < 2 || size > options.length())) return stop_bad();
 
@@ -116,7 +113,12 @@ bool print_tcp_options(Decoder& decoder, Slice options, uint32_t acknowledged) {
         if (kind == option::end) break;
         if (has_size) {
             if (size < least_size(kind)) return stop_bad();
-            if (!options.has(size)) return stop_truncated();
+            if (!options.has(size)) {
+if (kind == option::sack) print_sack(out, options.first(size).from(2), acknowledged);
+decoder.truncated("tcp");
+out('>');
+return false;
+}
             print_value(decoder, options.first(size), acknowledged);
         }
         options = options.from(size);

@@ -33,7 +33,7 @@ void Text::grow(size_t room) {
     const size_t used = size();
     const size_t capacity = 2 * (used + room);
     auto larger = std::make_unique_for_overwrite<char[]>(capacity);
-    std::ranges::copy(view(), larger.get());
+    view().copy(larger.get(), used);
     buffer_ = std::move(larger);
     end_ = buffer_.get() + used;
     limit_ = buffer_.get() + capacity;

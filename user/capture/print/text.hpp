@@ -107,7 +107,7 @@ struct Verbatim {
     std::string_view text;
 
     size_t room() const { return text.size(); }
-    char* write(char* to) const { return std::ranges::copy(text, to).out; }
+    char* write(char* to) const { return to + text.copy(to, text.size()); }
 };
 
 struct Character {
