@@ -13,9 +13,9 @@ struct Octet {
 constexpr auto octets = [] {
     std::array<Octet, 256> table{};
     for (uint32_t value = 0; value < table.size(); ++value) {
-        const uint32_t digits = 1 + (value >= 10) + (value >= 100);
-        const auto characters = static_cast<uint32_t>(decimal_digits(value) >> (64 - 8 * digits));
-        table[value] = {characters | '.' << 8 * digits, digits + 1};
+        table[value] = {'.', 1};
+        for (uint32_t rest = value; rest > 0 || table[value].count == 1; rest /= 10)
+            table[value] = {table[value].characters << 8 | ('0' + rest % 10), table[value].count + 1};
     }
     return table;
 }();
@@ -23,14 +23,15 @@ constexpr auto octets = [] {
 constexpr unsigned ipv6_groups = 8;
 
 struct Gap {
-    uint8_t start = ipv6_groups;
-    uint8_t end = ipv6_groups;
+    uint8_t start;
+    uint8_t end;
 };
 
 /// For each set of zero groups, those that "::" stands for: the first longest run of two or more (RFC 5952, 4.2).
 constexpr auto gaps = [] {
     std::array<Gap, 1 << ipv6_groups> table{};
     for (unsigned zeros = 0; zeros < table.size(); ++zeros) {
+        table[zeros] = {ipv6_groups, ipv6_groups};
         int longest = 1;
         for (uint8_t start = 0; start < ipv6_groups; ++start) {
             const int run = std::countr_one(zeros >> start);

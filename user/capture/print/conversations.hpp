@@ -14,6 +14,7 @@ namespace weir::print {
 struct Origins {
     uint32_t sequence = 0;
     uint32_t acknowledgement = 0;
+    bool are_new = false;  ///< This segment set them, so its own numbers are shown whole.
 };
 
 /// Two generations of open-addressed tables. When the young one is full it becomes the old one, and what was left in
@@ -24,61 +25,60 @@ public:
     struct Endpoint {
         Address address;
         uint16_t port;
+
+        uint32_t word(size_t index) const { return load<uint32_t>(&address.bytes[4 * index]); }
     };
 
-    /// A conversation that is new, or `restarts`, takes its origins from `first`, and this segment gets none.
+    /// A conversation that is new, or `restarts`, takes its origins from `first`.
     Origins origins(const Endpoint& source, const Endpoint& destination, Origins first, bool restarts) {
-        const Key key = key_of(source, destination);
-        const bool reversed = key.reversed;
-        Slot* slot = &find(young_, key.words);
+        const bool reversed = is_after(source, destination);
+        const Key key = key_of(source, destination, reversed);
+        Slot* slot = &find(young_, key);
         if (!slot->used) [[unlikely]] {
-            const Slot earlier = find(old_, key.words);
+            const Slot earlier = find(old_, key);
             restarts |= !earlier.used;
-            slot = &insert({key.words, earlier.origins, true});
+            slot = &insert({key, true, earlier.origins});
         }
         if (restarts) {
             slot->origins[reversed] = first.sequence;
             slot->origins[!reversed] = first.acknowledgement;
-            return {};
         }
-        return {slot->origins[reversed], slot->origins[!reversed]};
+        return {slot->origins[reversed], slot->origins[!reversed], restarts};
     }
 
 private:
     static constexpr size_t address_words = sizeof(Address) / sizeof(uint32_t);
-    using Words = std::array<uint32_t, 2 * address_words + 1>;
     struct Key {
-        Words words;
-        bool reversed;
+        std::array<uint64_t, address_words> addresses{};
+        uint32_t ports = 0;
     };
-    struct Slot {
-        Words words;
-        std::array<uint32_t, 2> origins;
-        bool used;
+    struct Slot : Key {  // As a base, the key lends its padding to `used`.
+        bool used = false;
+        std::array<uint32_t, 2> origins{};
     };
+    static_assert(sizeof(Slot) == 16 + 2 * sizeof(Address));
     using Table = std::vector<Slot>;  ///< A power of two in size, and at most half full.
     static_assert(std::has_single_bit(limit));
 
-    /// The same words for both directions. Direction is as good as random, so they are ordered without a branch.
-    static Key key_of(const Endpoint& source, const Endpoint& destination) {
-        const auto from = std::bit_cast<std::array<uint32_t, address_words>>(source.address);
-        const auto to = std::bit_cast<std::array<uint32_t, address_words>>(destination.address);
-        Key key{{}, source.port > destination.port};
+    /// Direction is as good as random, so this and `key_of` take no branch on it.
+    static bool is_after(const Endpoint& source, const Endpoint& destination) {
+        bool after = source.port > destination.port;
         for (size_t i = 0; i < address_words; ++i)
-            key.reversed = (from[i] > to[i]) | ((from[i] == to[i]) & key.reversed);
-        const uint32_t swap = -uint32_t{key.reversed};
-        for (size_t i = 0; i < address_words; ++i) {
-            key.words[2 * i] = from[i] ^ ((from[i] ^ to[i]) & swap);
-            key.words[2 * i + 1] = to[i] ^ ((from[i] ^ to[i]) & swap);
-        }
-        key.words.back() = std::rotl(uint32_t{source.port} << 16 | destination.port, 16 * key.reversed);
+            after = (source.word(i) > destination.word(i)) | ((source.word(i) == destination.word(i)) & after);
+        return after;
+    }
+
+    /// The same for both directions.
+    static Key key_of(const Endpoint& source, const Endpoint& destination, bool reversed) {
+        Key key{{}, std::rotl(uint32_t{source.port} << 16 | destination.port, 16 * reversed)};
+        for (size_t i = 0; i < address_words; ++i)
+            key.addresses[i] = std::rotl(uint64_t{source.word(i)} << 32 | destination.word(i), 32 * reversed);
         return key;
     }
 
-    uint64_t hash(const Words& words) const {
-        uint64_t state = seed_ + words.back();
-        for (size_t i = 0; i < address_words; ++i) {
-            const uint64_t pair = uint64_t{words[2 * i]} << 32 | words[2 * i + 1];
+    uint64_t hash(const Key& key) const {
+        uint64_t state = seed_ + key.ports;
+        for (const uint64_t pair : key.addresses) {
             const __uint128_t product = __uint128_t{state} * (pair ^ std::rotl(seed_, 29));
             state = static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
         }
@@ -86,11 +86,11 @@ private:
     }
 
     /// The slot that holds the conversation, or the free one that would.
-    Slot& find(Table& table, const Words& words) const {
-        for (uint64_t index = hash(words);; ++index) {
+    Slot& find(Table& table, const Key& key) const {
+        for (uint64_t index = hash(key);; ++index) {
             Slot& slot = table[index & (table.size() - 1)];
-            uint32_t difference = 0;
-            for (size_t i = 0; i < words.size(); ++i) difference |= slot.words[i] ^ words[i];
+            uint64_t difference = slot.ports ^ key.ports;
+            for (size_t i = 0; i < address_words; ++i) difference |= slot.addresses[i] ^ key.addresses[i];
             if (difference == 0 || !slot.used) return slot;
         }
     }
@@ -103,11 +103,11 @@ private:
         } else if (count_ == young_.size() / 2) {
             Table larger(2 * young_.size());
             for (const Slot& kept : young_)
-                if (kept.used) find(larger, kept.words) = kept;
+                if (kept.used) find(larger, kept) = kept;
             young_.swap(larger);
         }
         ++count_;
-        return find(young_, slot.words) = slot;
+        return find(young_, slot) = slot;
     }
 
     /// Unpredictable, so that traffic cannot be crafted to collide. The output does not depend on it.

@@ -33,7 +33,7 @@ struct Header {
 bool print_section(Text& out, DnsRecords& records, std::string_view label, uint32_t count) {
     for (uint32_t i = 0; i < count; ++i) {
         if (i > 0 && records.at_end()) return false;
-i == 0 ? out(label) : out(',');
+        i == 0 ? out(label) : out(',');
         if (!records.print_record()) return false;
     }
     return true;

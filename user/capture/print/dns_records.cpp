@@ -12,14 +12,13 @@ constexpr uint32_t max_printed = 1024;
 constexpr uint32_t question_fields_size = 4, record_fields_size = 10;
 
 namespace type {
-constexpr uint16_t a = 1, ns = 2, cname = 5, soa = 6, ptr = 12, mx = 15, txt = 16, aaaa = 28, srv = 33, dname = 39,
-                   opt = 41;
+constexpr uint16_t a = 1, ns = 2, cname = 5, soa = 6, ptr = 12, mx = 15, txt = 16, aaaa = 28, srv = 33, opt = 41;
 }  // namespace type
 
 constexpr Name type_names[] = {
     {type::a, "A"},     {type::aaaa, "AAAA"}, {type::cname, "CNAME"}, {type::ptr, "PTR"},
     {type::ns, "NS"},   {type::soa, "SOA"},   {type::mx, "MX"},       {type::txt, "TXT"},
-    {type::srv, "SRV"}, {type::opt, "OPT"},   {type::dname, "DNAME"}, {10, "NULL"},
+    {type::srv, "SRV"}, {type::opt, "OPT"},   {39, "DNAME"},          {10, "NULL"},
     {13, "HINFO"},      {17, "RP"},           {18, "AFSDB"},          {24, "SIG"},
     {25, "KEY"},        {29, "LOC"},          {35, "NAPTR"},          {37, "CERT"},
     {43, "DS"},         {44, "SSHFP"},        {45, "IPSECKEY"},       {46, "RRSIG"},
@@ -115,12 +114,16 @@ bool DnsRecords::print_class(uint16_t value) {
     return flagged;
 }
 
-bool DnsRecords::skip_question() { if (!skip_name()) return false; at_ += question_fields_size; return true; }
+bool DnsRecords::skip_question() {
+    if (!skip_name()) return false;
+    at_ += question_fields_size;
+    return true;
+}
 
 bool DnsRecords::print_question() {
     const uint32_t name = at_;
     if (++printed_ > max_printed || !skip_question() || !message_.has(at_)) return false;
-print_type(out_, message_.u16(at_ - 4));
+    print_type(out_, message_.u16(at_ - 4));
     const bool wants_unicast = print_class(message_.u16(at_ - 2));
     if (kind_ == DnsKind::multicast) out_(wants_unicast ? " (QU)" : " (QM)");
     out_("? ");
@@ -131,12 +134,12 @@ print_type(out_, message_.u16(at_ - 4));
 }
 
 bool DnsRecords::print_record() {
-if (++printed_ > max_printed) return false;
+    if (++printed_ > max_printed) return false;
     if (verbose_) out_(' ');
     if (!(verbose_ ? print_name() : skip_name() || at_end())) return false;
-const Slice fields = message_.from(at_);
-at_ += record_fields_size;
-if (!fields.has(record_fields_size)) return true;  // tcpdump marks the cut only if another record should follow.
+    const Slice fields = message_.from(at_);
+    at_ += record_fields_size;
+    if (!fields.has(record_fields_size)) return true;  // tcpdump marks the cut only if another record should follow.
     const uint16_t kind = fields.u16(0);
     if (kind != type::opt && print_class(fields.u16(2))) out_(" (Cache flush)");
     if (kind != type::opt && verbose_ > 2) {

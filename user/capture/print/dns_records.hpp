@@ -15,7 +15,7 @@ public:
         : out_(decoder.out), verbose_(decoder.options.verbose), message_(message), kind_(kind) {}
 
     bool at_end() const { return !message_.has(at_ + 1); }
-bool print_question();
+    bool print_question();
     bool skip_question();
     bool print_record();
     /// Skips questions and records to find the upper bits of the response code (RFC 6891), which are otherwise zero.
@@ -35,7 +35,7 @@ private:
     Slice message_;
     DnsKind kind_;
     uint32_t at_ = header_size;
-uint32_t printed_ = 0;  ///< Questions and records.
+    uint32_t printed_ = 0;  ///< Questions and records.
 };
 
 }  // namespace weir::print

@@ -77,7 +77,7 @@ void dump_ascii(Text& out, Bytes bytes) {
         if (!found) return out(Shown{bytes, text});
         const size_t before = found - bytes.data();
         // tcpdump takes a return in either of the last two places for the end of a line.
-const bool ends_line = before + 2 >= bytes.size() || bytes[before + 1] == '\n';
+        const bool ends_line = before + 2 >= bytes.size() || bytes[before + 1] == '\n';
         out(Shown{bytes.first(before + !ends_line), text});
         bytes = bytes.subspan(before + 1);
     }

@@ -52,7 +52,7 @@ bool print_unreachable(Text& out, Slice message) {
     out(", ");
     print_name(out, reasons, code, "unknown unreach code (", ")");
     if (!quoted.has(ipv6_header_size)) return false;
-if (code == no_port) return print_unreachable_port(out, quoted);
+    if (code == no_port) return print_unreachable_port(out, quoted);
     if (code < no_port) print_address(out, " ", quoted, 24);
     if (code == beyond_scope) print_address(out, ", source address ", quoted, 8);
     return true;

@@ -54,7 +54,8 @@ template <class Address>
 bool print_endpoints(Decoder& decoder, Slice header, const Envelope<Address>& envelope, std::string_view protocol) {
     Text& out = decoder.out;
     if (!header.has(4)) [[unlikely]] {
-        if (!envelope.addresses_printed) out(envelope.source, " > ", envelope.destination, protocol == "tcp" ? ":" : ": ");
+        if (!envelope.addresses_printed)
+            out(envelope.source, " > ", envelope.destination, protocol == "tcp" ? ":" : ": ");
         decoder.truncated(protocol);
         return false;
     }

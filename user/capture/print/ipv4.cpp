@@ -119,7 +119,7 @@ void print_ipv4(Decoder& decoder, Slice packet) {
     if (length < header_size) return out("bad-len ", length);
 
     const Slice header = packet.first(header_size);
-if (!header.is_whole()) return decoder.truncated("ip");
+    if (!header.is_whole()) return decoder.truncated("ip");
     const auto destination = packet.read<Ipv4Address>(16);
     Envelope<Ipv4Address> envelope{packet.read<Ipv4Address>(12), destination, destination,
                                    (packet.u16(6) & more_fragments) != 0};

@@ -47,7 +47,7 @@ void Printer::print(const Record& record, uint64_t number) {
     print::Text& out = decoder.out;
     if (decoder.options.number) print_number(out, number);
     if (record.bytes.empty() || record.length < record.bytes.size()) return print_invalid(out, record);
-clock.print(out, record);
+    clock.print(out, record);
 
     const print::Slice frame(record.bytes, record.length);
     decoder.ip_headers = 0;

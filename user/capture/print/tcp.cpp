@@ -88,7 +88,7 @@ void print_tcp(Decoder& decoder, Slice segment, const Envelope<Address>& envelop
     const Origins origins = origins_of(decoder, segment, envelope);
     if (decoder.options.verbose && !envelope.fragmented && segment.is_whole())
         print_tcp_checksum(out, check(segment, 16, envelope, protocol::tcp));
-    print_numbers(decoder, segment, payload.length(), origins);
+    print_numbers(decoder, segment, payload.length(), origins.are_new ? Origins{} : origins);
     const Slice options = segment.first(header_size).from(fixed_header_size);
     if (options.length() > 0 && !print_tcp_options(decoder, options, origins.acknowledgement)) return;
     out(", length ", payload.length());

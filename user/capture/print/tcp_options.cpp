@@ -43,7 +43,7 @@ constexpr uint32_t least_size(uint8_t kind) {
 void print_sack(Text& out, Slice blocks, uint32_t origin) {
     if (blocks.length() % 8 != 0) return out(" invalid sack");
     out(' ', blocks.length() / 8, ' ');
-for (uint32_t at = 0; blocks.has(at + 8); at += 8)
+    for (uint32_t at = 0; blocks.has(at + 8); at += 8)
         out('{', blocks.u32(at) - origin, ':', blocks.u32(at + 4) - origin, '}');
 }
 
@@ -98,14 +98,17 @@ bool print_tcp_options(Decoder& decoder, Slice options, uint32_t acknowledged) {
         out("[bad opt]]");
         return false;
     };
-    
+
     out(", options [");
     for (bool first = true; options.length() > 0; first = false) {
         if (!first) out(',');
         const uint8_t kind = options.u8(0);
         const bool has_size = kind != option::end && kind != option::nop;
         if (has_size && options.length() < 2) return stop_bad();
-        if (!options.has(1 + has_size)) {decoder.truncated("tcp"); return false;}
+        if (!options.has(1 + has_size)) {
+            decoder.truncated("tcp");
+            return false;
+        }
         const uint32_t size = has_size ? options.u8(1) : 1;
         if (has_size && (size < 2 || size > options.length())) return stop_bad();
 
@@ -114,11 +117,11 @@ bool print_tcp_options(Decoder& decoder, Slice options, uint32_t acknowledged) {
         if (has_size) {
             if (size < least_size(kind)) return stop_bad();
             if (!options.has(size)) {
-if (kind == option::sack) print_sack(out, options.first(size).from(2), acknowledged);
-decoder.truncated("tcp");
-out('>');
-return false;
-}
+                if (kind == option::sack) print_sack(out, options.first(size).from(2), acknowledged);
+                decoder.truncated("tcp");
+                out('>');
+                return false;
+            }
             print_value(decoder, options.first(size), acknowledged);
         }
         options = options.from(size);

@@ -4,6 +4,13 @@
 
 namespace weir::print {
 
+constexpr std::array<uint32_t, 10'000> four_digits = [] {
+    std::array<uint32_t, 10'000> table{};
+    for (uint32_t value = 0; value < table.size(); ++value)
+        table[value] = 0x30303030 | value / 1000 | value / 100 % 10 << 8 | value / 10 % 10 << 16 | value % 10 << 24;
+    return table;
+}();
+
 char* LongDecimal::write(char* to) const { return std::to_chars(to, to + room(), value).ptr; }
 
 char* HexBytes::write(char* to) const {

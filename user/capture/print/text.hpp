@@ -32,13 +32,12 @@ inline char* write_digits(char* to, uint64_t digits, unsigned width) {
     return write_word(to, digits >> 8 * dropped, 8 - dropped);
 }
 
-/// The digits of a value below 10^8. Each step halves all the groups of digits at once.
-constexpr uint64_t decimal_digits(uint32_t value) {
-    const uint64_t fours = value / 10000 | uint64_t{value % 10000} << 32;
-    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8 | 0x3030303030303030;
+/// The digits of each value below 10^4.
+extern const std::array<uint32_t, 10'000> four_digits;
+
+/// The digits of a value below 10^8.
+inline uint64_t decimal_digits(uint32_t value) {
+    return four_digits[value / 10'000] | uint64_t{four_digits[value % 10'000]} << 32;
 }
 
 constexpr uint64_t hex_digits(uint32_t value) {
