@@ -1,20 +1,11 @@
 #pragma once
 
-#include "vm/classic/filter.hpp"
-#include "vm/program/program.hpp"
+#include "vm/classic/check.hpp"
 
 namespace weir::classic {
 
 /// libpcap's `protochain` is a loop, and never ends on some packets. A packet is rejected after this many rounds.
 constexpr int max_backward_jumps = 64;
-
-enum class Dialect : uint8_t {
-    /// Linux's rules: no backward jump, no negative offset, no scratch word read before it is written.
-    listing,
-    /// libpcap's compiler produces all three, so each gets a safe meaning: loops are counted, a negative offset is
-    /// past the end, and scratch words start at zero.
-    libpcap,
-};
 
 struct Lowering {
     Dialect dialect = Dialect::listing;

@@ -10,6 +10,7 @@ namespace weir {
 
 /// A position in a program, counted in 8-byte slots as the kernel and llvm-objdump count.
 using Pc = uint32_t;
+constexpr Pc max_program_size = 1'000'000;
 
 enum Reg : uint8_t { r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10 };
 constexpr unsigned register_count = 11;

@@ -24,23 +24,24 @@ EngineKind fastest_engine();
 /// Any number of threads may run one engine at once.
 class Engine {
 public:
-    /// Throws an `Error` if the CPU lacks `kind`.
+    /// Throws an `Error` if the CPU lacks `kind`, or the program's hook has no packets.
     explicit Engine(Verified program, EngineKind kind = fastest_engine());
     ~Engine();
 
-    uint32_t run(const Packet& packet) const { return static_cast<uint32_t>(entry_(&packet, 0, this)); }
+    uint32_t run(const Packet& packet) const { return static_cast<uint32_t>(entry_(&packet, this)); }
     /// Writes `batch.count` verdicts.
     void run(const Batch& batch, uint32_t* verdicts) const;
-    /// For a program of `memory_hook`, whose `memory_size` must be the size of `memory`.
-    uint64_t run(std::span<uint8_t> memory) const;
 
 private:
     struct Parts;
-    /// Takes the program's r1 and r2. Generated code ignores the rest.
-    using Entry = uint64_t (*)(const void*, uint64_t, const Engine*);
+    /// Generated code ignores the engine.
+    using Entry = uint64_t (*)(const Packet*, const Engine*);
 
     std::unique_ptr<Parts> parts_;
     Entry entry_;
 };
+
+/// Runs a program of `memory_hook` once. `memory` must have the size that it was verified for.
+uint64_t run_on_memory(const Verified& program, std::span<uint8_t> memory, EngineKind kind);
 
 }  // namespace weir

@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "vm/program/helper.hpp"
+
 namespace weir {
 
 /// A 32-bit, read-only field of a hook's context.
@@ -24,16 +26,21 @@ struct Hook {
     Argument argument;
     uint32_t kernel_type;  ///< The kernel's `bpf_prog_type`, or 0 if only userland has this hook.
     std::span<const ContextField> fields;
+    std::span<const Helper> helpers;
 
     /// The field that holds all of these bytes, if they are aligned; otherwise null.
     const ContextField* field_at(int64_t offset, unsigned size) const;
     /// Requires the field to exist.
     const ContextField& field(std::string_view field_name) const;
+    /// Null if weir has no such helper here.
+    const Helper* helper(uint64_t number) const;
 };
 
 /// A packet socket's filter. It returns how many bytes to keep.
 extern const Hook socket_hook;
 /// Plain computation over a buffer, which is how the conformance vectors are stated.
 extern const Hook memory_hook;
+
+constexpr const Hook* hooks[] = {&socket_hook, &memory_hook};
 
 }  // namespace weir

@@ -8,9 +8,8 @@
 
 namespace weir {
 
-constexpr size_t max_program_size = 1'000'000;  ///< In slots.
-constexpr int stack_size = 512;                 ///< Bytes, for all the frames of a chain of calls together.
-constexpr unsigned max_call_depth = 8;          ///< Frames, the first included.
+constexpr int stack_size = 512;         ///< Bytes, for all the frames of a chain of calls together.
+constexpr unsigned max_call_depth = 8;  ///< Frames, the first included.
 
 /// What a slot was in the text or code that its author wrote. Lowering and rewriting keep it.
 struct Origin {

@@ -1,8 +1,38 @@
+// What the verifier proved, in the form that the code generators use.
 #pragma once
-#include <cstdint>
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "vm/verify/value.hpp"
+
 namespace weir {
-using Labels = uint8_t;
-struct Facts {
-    uint64_t max_instructions = 0;
+
+/// Holds every time that its instruction runs.
+struct Fact {
+    /// What a load or a store touches, or which helper a call names.
+    struct Place {
+        Type type = Type::unset;
+        std::optional<int32_t> offset;  ///< If it never varies. In a stack, it is from the running function's r10.
+        bool operator==(const Place&) const = default;
+    };
+
+    bool reached = false;
+    bool jumps = false;          ///< A branch may be taken.
+    bool falls_through = false;  ///< A branch may be left untaken.
+    Place place;
+    /// No number that it reads from a register or an immediate is larger. All ones, if it reads a pointer.
+    uint64_t largest_operand = 0;
+    /// The packet has at least this many bytes.
+    uint32_t packet_bytes = std::numeric_limits<uint32_t>::max();
 };
+
+struct Facts {
+    std::vector<Fact> at;               ///< Indexed by `Pc`.
+    std::vector<uint16_t> frame_sizes;  ///< The bytes of stack that each function uses.
+    uint32_t stack_bytes = 0;           ///< For the deepest chain of calls.
+    uint64_t max_instructions = 0;      ///< That one packet can cost.
+};
+
 }  // namespace weir

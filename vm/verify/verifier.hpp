@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "vm/program/flow_graph.hpp"
 #include "vm/program/program.hpp"
 #include "vm/verify/facts.hpp"
 
@@ -24,15 +25,17 @@ class Verified {
 public:
     const Program& program() const { return program_; }
     const Code& code() const { return code_; }  ///< `program().slots`, decoded.
+    const FlowGraph& graph() const { return graph_; }
     const Facts& facts() const { return facts_; }
 
 private:
     friend Judgement verify(Program, const Constraints&);
-    Verified(Program program, Code code, Facts facts)
-        : program_(std::move(program)), code_(std::move(code)), facts_(std::move(facts)) {}
+    Verified(Program program, Code code, FlowGraph graph, Facts facts)
+        : program_(std::move(program)), code_(std::move(code)), graph_(std::move(graph)), facts_(std::move(facts)) {}
 
     Program program_;
     Code code_;
+    FlowGraph graph_;
     Facts facts_;
 };
 

@@ -1,0 +1,28 @@
+// eBPF as text. docs/programs.md describes the syntax.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "vm/isa/instruction.hpp"
+
+namespace weir {
+
+struct Assembled {
+    Code code;
+    std::vector<uint32_t> lines;  ///< The line that each slot came from.
+};
+
+/// Throws an `Error` that names `file` and the line.
+Assembled assemble(std::string_view text, std::string_view file = "assembly");
+
+/// One instruction. A target is written as the label that `disassemble(code)` gives it.
+std::string disassemble(const Instruction& instruction);
+
+/// Text that assembles to the same code.
+std::string disassemble(const Code& code);
+
+/// "add" or "add32". The sign-extending moves always say their width, as in "movsx864".
+std::string mnemonic(AluOp op, Width width);
+
+}  // namespace weir

@@ -1,0 +1,140 @@
+#include "vm/jit/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "vm/base/error.hpp"
+#include "vm/jit/lanes/kernel.hpp"
+#include "vm/jit/scalar.hpp"
+#include "vm/runtime/interpreter.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view engine_names[] = {"interpreter", "scalar", "avx2", "avx512"};
+
+/// Packets for each call of the lane kernel: few enough that the ones that escape are still in the cache.
+constexpr size_t stride = 256;
+
+/// Stands in for the packets of a stride that are shorter than what lanes read.
+class Padding {
+public:
+    const uint8_t* const* apply(const Batch& batch, uint32_t reach) {
+        std::array<uint8_t, stride> short_ones;
+        size_t count = 0;
+        for (size_t i = 0; i < batch.count; ++i) {
+            data_[i] = batch.data[i];
+            short_ones[count] = i;
+            count += batch.captured[i] < reach;
+        }
+        for (size_t n = 0; n < count; ++n) {
+            const size_t i = short_ones[n];
+            std::copy_n(batch.data[i], batch.captured[i], copies_[n].data());
+            data_[i] = copies_[n].data();
+        }
+        return data_.data();
+    }
+
+private:
+    std::array<const uint8_t*, stride> data_;
+    std::array<std::array<uint8_t, Batch::header_window>, stride> copies_;
+};
+
+uint64_t interpret(const Verified& program, const Input& input) {
+    const Outcome outcome = interpret(program.code(), *program.program().hook, input, program.facts().max_instructions);
+    if (outcome.fault)
+        throw Error(fmt::format("instruction {}", outcome.fault->pc), outcome.fault->cause,
+                    "the verifier should have refused this program, so please report it");
+    return outcome.result;
+}
+
+void check_runnable(const Program& program, Hook::Argument argument, EngineKind kind) {
+    if (program.hook->argument != argument)
+        throw Error(program.name,
+                    fmt::format("it was verified for the {} hook, which takes another input", program.hook->name));
+    if (!cpu_supports(kind))
+        throw Error(fmt::format("engine {}", name_of(kind)), "this CPU lacks its instructions",
+                    fmt::format("the fastest here is {}", name_of(fastest_engine())));
+}
+
+}  // namespace
+
+std::string_view name_of(EngineKind kind) { return engine_names[static_cast<size_t>(kind)]; }
+
+std::optional<EngineKind> engine_named(std::string_view name) {
+    for (const EngineKind kind : engine_kinds)
+        if (name_of(kind) == name) return kind;
+    return name == "jit" ? std::optional(fastest_engine()) : std::nullopt;
+}
+
+bool cpu_supports(EngineKind kind) {
+#ifdef __x86_64__
+    if (kind == EngineKind::avx512)
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return kind != EngineKind::avx2 || __builtin_cpu_supports("avx2");
+#else
+    return kind == EngineKind::interpreter;
+#endif
+}
+
+EngineKind fastest_engine() { return *std::find_if(std::rbegin(engine_kinds), std::rend(engine_kinds), cpu_supports); }
+
+struct Engine::Parts {
+    Verified program;
+    std::optional<jit::Executable> scalar;
+    std::optional<jit::LaneKernel> lanes;
+};
+
+Engine::Engine(Verified program, EngineKind kind) : parts_(new Parts{std::move(program)}) {
+    check_runnable(parts_->program.program(), Hook::Argument::context, kind);
+    if (kind == EngineKind::interpreter) {
+        entry_ = [](const Packet* packet, const Engine* engine) {
+            return interpret(engine->parts_->program, {*packet});
+        };
+        return;
+    }
+    entry_ = parts_->scalar.emplace(jit::compile_scalar(parts_->program)).entry<Entry>();
+    if (kind != EngineKind::scalar)
+        parts_->lanes = jit::compile_lanes(parts_->program, kind == EngineKind::avx512 ? 16 : 8);
+}
+
+Engine::~Engine() = default;
+
+void Engine::run(const Batch& batch, uint32_t* verdicts) const {
+    size_t done = 0;
+    if (const auto& kernel = parts_->lanes) {
+        Padding padding;
+        while (const size_t count = std::min(stride, (batch.count - done) & -size_t{kernel->lanes})) {
+            const Batch part{batch.data + done, batch.captured + done, batch.length + done, count};
+            std::array<uint64_t, stride / 64> escaped{};
+            kernel->code.entry<jit::LaneKernel::Entry>()(batch.padded ? part.data : padding.apply(part, kernel->reach),
+                                                         part.captured, part.length, verdicts + done, escaped.data(),
+                                                         count);
+            for (size_t word = 0; word < escaped.size(); ++word) {
+                for (uint64_t bits = escaped[word]; bits != 0; bits &= bits - 1) {
+                    const size_t i = done + 64 * word + std::countr_zero(bits);
+                    verdicts[i] = run(batch[i]);
+                }
+            }
+            done += count;
+        }
+    }
+    for (; done < batch.count; ++done) verdicts[done] = run(batch[done]);
+}
+
+uint64_t run_on_memory(const Verified& program, std::span<uint8_t> memory, EngineKind kind) {
+    check_runnable(program.program(), Hook::Argument::memory, kind);
+    if (memory.size() != program.program().memory_size)
+        throw Error(program.program().name, "it was verified for memory of another size");
+    if (kind == EngineKind::interpreter) return interpret(program, {.memory = memory});
+    uint8_t not_null = 0;  // As the verifier takes the pointer to be, even when it points to nothing.
+    return jit::compile_scalar(program).entry<uint64_t (*)(uint8_t*, uint64_t)>()(
+        memory.empty() ? &not_null : memory.data(), memory.size());
+}
+
+}  // namespace weir

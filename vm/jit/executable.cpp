@@ -1,0 +1,40 @@
+#include "vm/jit/executable.hpp"
+
+#include "vm/base/error.hpp"
+
+namespace weir::jit {
+namespace {
+
+void check(asmjit::Error error) {
+    if (error != asmjit::kErrorOk)
+        throw Error("generating machine code", asmjit::DebugUtils::errorAsString(error), "use the interpreter engine");
+}
+
+}  // namespace
+
+Draft::Draft() {
+    check(code.init(asmjit::Environment::host()));
+    code.setErrorHandler(this);
+}
+
+void Draft::handleError(asmjit::Error, const char* message, asmjit::BaseEmitter*) {
+    throw Error("generating machine code", message, "use the interpreter engine");
+}
+
+Executable::Executable(Draft& draft) : pages_(nullptr, Release{0}) {
+    using namespace asmjit::VirtMem;
+    asmjit::CodeHolder& code = draft.code;
+    check(code.flatten());
+    check(code.resolveUnresolvedLinks());
+    if (code.hasUnresolvedLinks()) check(asmjit::kErrorInvalidLabel);
+
+    const size_t size = code.codeSize();
+    void* pages = nullptr;
+    check(alloc(&pages, size, MemoryFlags::kAccessRW));
+    pages_ = {pages, Release{size}};
+    check(code.relocateToBase(reinterpret_cast<uintptr_t>(pages)));
+    check(code.copyFlattenedData(pages, size));
+    check(protect(pages, size, MemoryFlags::kAccessRX));
+}
+
+}  // namespace weir::jit

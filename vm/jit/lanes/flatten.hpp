@@ -1,0 +1,19 @@
+#pragma once
+
+#include "vm/jit/lanes/graph.hpp"
+#include "vm/verify/verifier.hpp"
+
+namespace weir::jit {
+
+struct Flattened {
+    Graph graph;
+    NodeId verdict;
+    /// The packets whose paths need more than lanes can do. Lanes have no side effects, so these simply start again
+    /// in the scalar code.
+    NodeId escaped;
+};
+
+/// Turns branches into masks: every block runs, for the packets that reach it.
+Flattened flatten(const Verified& program);
+
+}  // namespace weir::jit

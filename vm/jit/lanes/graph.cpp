@@ -1,0 +1,88 @@
+#include "vm/jit/lanes/graph.hpp"
+
+#include "vm/isa/semantics.hpp"
+
+namespace weir::jit {
+
+using Kind = Node::Kind;
+
+Graph::Graph() {
+    intern({Kind::nobody});
+    intern({Kind::everyone});
+}
+
+NodeId Graph::intern(const Node& node) {
+    const auto [entry, is_new] = ids_.emplace(node, nodes_.size());
+    if (is_new) nodes_.push_back(node);
+    return entry->second;
+}
+
+std::optional<uint32_t> Graph::constant_in(NodeId id) const {
+    return nodes_[id].kind == Kind::constant ? std::optional(nodes_[id].number) : std::nullopt;
+}
+
+NodeId Graph::constant(uint32_t number) { return intern({.kind = Kind::constant, .number = number}); }
+NodeId Graph::captured() { return intern({Kind::captured}); }
+NodeId Graph::length() { return intern({Kind::length}); }
+NodeId Graph::field(uint32_t offset, uint8_t size) { return intern({Kind::field, {}, offset, size}); }
+NodeId Graph::gather(NodeId mask, NodeId end, uint8_t size) { return intern({Kind::gather, {mask, end}, 0, size}); }
+
+NodeId Graph::compute(AluOp op, NodeId a, NodeId b) {
+    const auto left = constant_in(a), right = constant_in(b);
+    if (left && right) return constant(alu(op, *left, *right));
+    const bool commutes = op != AluOp::sub && op != AluOp::lsh && op != AluOp::rsh && op != AluOp::arsh;
+    if (left && commutes) return compute(op, b, a);
+    if (right == (op == AluOp::mul ? 1U : op == AluOp::bit_and ? ~0U : 0U)) return a;
+    return intern({.kind = Kind::alu, .inputs = {a, b}, .op = op});
+}
+
+NodeId Graph::select(NodeId mask, NodeId a, NodeId b) {
+    if (mask == everyone || a == b) return a;
+    return mask == nobody ? b : intern({Kind::select, {mask, a, b}});
+}
+
+NodeId Graph::equal(NodeId mask, NodeId a, NodeId b) { return compare(Kind::equal, Condition::eq, mask, a, b); }
+NodeId Graph::greater(NodeId mask, NodeId a, NodeId b) { return compare(Kind::greater, Condition::sgt, mask, a, b); }
+
+NodeId Graph::compare(Kind kind, Condition condition, NodeId mask, NodeId a, NodeId b) {
+    const auto left = constant_in(a), right = constant_in(b);
+    if (left && right) return holds(condition, *left, *right) ? mask : nobody;
+    return mask == nobody ? nobody : intern({kind, {mask, a, b}});
+}
+
+bool Graph::is_part_of(NodeId part, NodeId mask) const {
+    const Node& node = nodes_[part];
+    const bool narrows = node.kind == Kind::equal || node.kind == Kind::greater || node.kind == Kind::without;
+    return part == nobody || mask == everyone || part == mask || (narrows && node.inputs[0] == mask);
+}
+
+NodeId Graph::either(NodeId a, NodeId b) {
+    if (a > b) std::swap(a, b);
+    if (is_part_of(a, b)) return b;
+    if (is_part_of(b, a)) return a;
+    // The two sides of a branch, meeting again.
+    if (const Node& rest = nodes_[b];
+        rest.kind == Kind::without && rest.inputs[1] == a && is_part_of(a, rest.inputs[0]))
+        return rest.inputs[0];
+    return intern({Kind::either, {a, b}});
+}
+
+NodeId Graph::without(NodeId mask, NodeId removed) {
+    if (removed == nobody) return mask;
+    return is_part_of(mask, removed) ? nobody : intern({Kind::without, {mask, removed}});
+}
+
+std::vector<NodeId> Graph::needed_for(std::initializer_list<NodeId> results) const {
+    std::vector<bool> needed(nodes_.size());
+    for (const NodeId result : results) needed[result] = true;
+    for (NodeId id = nodes_.size(); id-- > 0;)
+        if (needed[id])
+            for (const NodeId input : nodes_[id].inputs) needed[input] = true;
+
+    std::vector<NodeId> ids;
+    for (NodeId id = 0; id < nodes_.size(); ++id)
+        if (needed[id]) ids.push_back(id);
+    return ids;
+}
+
+}  // namespace weir::jit

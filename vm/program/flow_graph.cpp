@@ -1,0 +1,191 @@
+#include "vm/program/flow_graph.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace weir {
+namespace {
+
+using Blocks = std::vector<Block>;
+
+std::array<BlockId, 2> successors(const Block& block) { return {block.target, block.next}; }
+
+bool falls_through(const Instruction& in) {
+    return !std::holds_alternative<Jump>(in) && !std::holds_alternative<Exit>(in);
+}
+
+const Pc* jump_target(const Instruction& in) { return std::holds_alternative<CallLocal>(in) ? nullptr : target_of(in); }
+
+std::vector<Function> find_functions(const Code& code) {
+    std::vector<Pc> starts{0, static_cast<Pc>(code.size())};
+    for (const Instruction& in : code)
+        if (const auto* call = std::get_if<CallLocal>(&in)) starts.push_back(call->target);
+    std::ranges::sort(starts);
+    std::vector<Function> functions;
+    for (size_t i = 0; i + 1 < starts.size(); ++i)
+        if (starts[i] != starts[i + 1]) functions.push_back({starts[i], starts[i + 1], no_block});
+    return functions;
+}
+
+/// A function's blocks, in the order of the code. A local call ends its block, since it can return in several states.
+Blocks split(const Code& code, const Function& function) {
+    if (falls_through(code[function.end - 1]))
+        throw Malformed{function.end - 1, "control runs past the end of the function, which must finish with exit"};
+
+    std::vector<BlockId> block_starting(function.end - function.first + 1, no_block);
+    const auto starting_at = [&](Pc pc) -> BlockId& { return block_starting[pc - function.first]; };
+    starting_at(function.first) = 0;
+    for (Pc pc = function.first; pc < function.end; ++pc) {
+        if (target_of(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
+        const Pc* target = jump_target(code[pc]);
+        if (!target) continue;
+        if (*target < function.first || *target >= function.end) throw Malformed{pc, "it jumps into another function"};
+        starting_at(*target) = 0;
+    }
+
+    Blocks blocks;
+    for (Pc pc = function.first; pc < function.end; ++pc) {
+        if (starting_at(pc) != no_block) {
+            starting_at(pc) = blocks.size();
+            blocks.push_back({pc});
+        }
+        blocks.back().last = pc;
+    }
+    for (Block& block : blocks) {
+        if (falls_through(code[block.last])) block.next = starting_at(block.last + 1);
+        if (const Pc* target = jump_target(code[block.last])) block.target = starting_at(*target);
+    }
+    return blocks;
+}
+
+/// Moves each block to `position[its index]`, or drops it if that is `no_block`.
+Blocks rearranged(const Blocks& blocks, const std::vector<BlockId>& position) {
+    Blocks moved(blocks.size() - std::ranges::count(position, no_block));
+    for (BlockId id = 0; id < blocks.size(); ++id) {
+        if (position[id] == no_block) continue;
+        Block& block = moved[position[id]] = blocks[id];
+        if (block.next != no_block) block.next = position[block.next];
+        if (block.target != no_block) block.target = position[block.target];
+    }
+    return moved;
+}
+
+Blocks in_reverse_postorder(const Blocks& blocks) {
+    std::vector<uint8_t> edges_taken(blocks.size());
+    std::vector<BlockId> postorder;
+    for (std::vector<BlockId> path{0}; !path.empty();) {
+        const BlockId id = path.back();
+        if (edges_taken[id] == 2) {
+            postorder.push_back(id);
+            path.pop_back();
+        } else if (const BlockId to = successors(blocks[id])[edges_taken[id]++]; to != no_block && !edges_taken[to]) {
+            path.push_back(to);
+        }
+    }
+    std::vector<BlockId> position(blocks.size(), no_block);
+    for (BlockId left = postorder.size(); const BlockId id : postorder) position[id] = --left;
+    return rearranged(blocks, position);
+}
+
+std::vector<std::vector<BlockId>> predecessors_of(const Blocks& blocks) {
+    std::vector<std::vector<BlockId>> predecessors(blocks.size());
+    for (BlockId id = 0; id < blocks.size(); ++id)
+        for (const BlockId to : successors(blocks[id]))
+            if (to != no_block) predecessors[to].push_back(id);
+    return predecessors;
+}
+
+/// For blocks in reverse postorder: the head of the innermost loop round each, or `no_block`.
+std::vector<BlockId> enclosing_heads(const Blocks& blocks) {
+    const auto predecessors = predecessors_of(blocks);
+    std::vector<BlockId> heads(blocks.size(), no_block);
+    std::vector<BlockId> outermost(blocks.size());  // A union-find forest, so that inner loops are walked only once.
+    std::iota(outermost.begin(), outermost.end(), 0);
+    for (BlockId head = blocks.size(); head-- > 0;) {
+        for (std::vector<BlockId> work = predecessors[head]; !work.empty();) {
+            BlockId member = work.back();
+            work.pop_back();
+            while (outermost[member] != member) member = outermost[member] = outermost[outermost[member]];
+            if (member <= head) continue;
+            heads[member] = outermost[member] = head;
+            work.insert(work.end(), predecessors[member].begin(), predecessors[member].end());
+        }
+    }
+    return heads;
+}
+
+bool has_back_edge(const Blocks& blocks) {
+    for (BlockId id = 0; id < blocks.size(); ++id)
+        if (blocks[id].next <= id || blocks[id].target <= id) return true;
+    return false;
+}
+
+Blocks with_loops_together(Blocks blocks) {
+    const std::vector<BlockId> heads = enclosing_heads(blocks);
+    std::vector<BlockId> extent(blocks.size(), 1);
+    for (BlockId id = blocks.size(); id-- > 0;)
+        if (heads[id] != no_block) extent[heads[id]] += extent[id];
+
+    std::vector<BlockId> position(blocks.size());
+    std::vector<BlockId> next_in_loop(blocks.size());
+    for (BlockId id = 0, next_outside = 0; id < blocks.size(); ++id) {
+        BlockId& next = heads[id] == no_block ? next_outside : next_in_loop[heads[id]];
+        position[id] = next;
+        next += extent[id];
+        next_in_loop[id] = position[id] + 1;
+        blocks[id].loop_end = next - 1;
+    }
+    return rearranged(blocks, position);
+}
+
+/// Each register spreads backwards from its reads, and passes each block at most once.
+void find_live_registers(const Code& code, Blocks& blocks) {
+    std::vector<RegisterSet> written(blocks.size());
+    for (BlockId id = 0; id < blocks.size(); ++id) {
+        for (Pc pc = blocks[id].first; pc <= blocks[id].last; ++pc) {
+            const RegisterUse use = register_use(code[pc]);
+            blocks[id].live |= use.read & ~written[id];
+            written[id] |= use.written;
+        }
+    }
+    const auto predecessors = predecessors_of(blocks);
+    std::vector<BlockId> work(blocks.size());
+    std::iota(work.begin(), work.end(), 0);
+    while (!work.empty()) {
+        const BlockId id = work.back();
+        work.pop_back();
+        for (const BlockId from : predecessors[id]) {
+            const RegisterSet fresh = blocks[id].live & ~written[from] & ~blocks[from].live;
+            blocks[from].live |= fresh;
+            if (fresh.any()) work.push_back(from);
+        }
+    }
+}
+
+}  // namespace
+
+size_t FlowGraph::function_at(Pc pc) const {
+    return std::ranges::upper_bound(functions, pc, {}, &Function::first) - functions.begin() - 1;
+}
+
+std::variant<FlowGraph, Malformed> flow_graph(const Code& code) try {
+    if (code.empty()) return Malformed{0, "the program has no instructions"};
+    FlowGraph graph{find_functions(code)};
+    for (Function& function : graph.functions) {
+        Blocks blocks = in_reverse_postorder(split(code, function));
+        if (has_back_edge(blocks)) blocks = with_loops_together(std::move(blocks));
+        find_live_registers(code, blocks);
+        function.entry = graph.blocks.size();
+        for (Block block : blocks) {
+            for (BlockId* id : {&block.next, &block.target, &block.loop_end})
+                if (*id != no_block) *id += function.entry;
+            graph.blocks.push_back(block);
+        }
+    }
+    return graph;
+} catch (const Malformed& malformed) {
+    return malformed;
+}
+
+}  // namespace weir

@@ -1,0 +1,35 @@
+// The reference machine. It trusts nothing about the code, so it is safe without the verifier and can judge it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "vm/isa/instruction.hpp"
+#include "vm/program/hook.hpp"
+#include "vm/program/packet.hpp"
+
+namespace weir {
+
+/// A hook's argument. Its row says which of the two it uses.
+struct Input {
+    Packet packet{};
+    std::span<uint8_t> memory{};
+};
+
+struct Fault {
+    Pc pc;
+    std::string_view cause;
+};
+
+struct Outcome {
+    uint64_t result = 0;
+    uint64_t steps = 0;
+    std::optional<Fault> fault;
+};
+
+/// Runs decoded code for at most `max_steps` instructions. Registers and stack start as zeros, and the program sees
+/// made-up addresses, so a run repeats exactly.
+Outcome interpret(const Code& code, const Hook& hook, const Input& input, uint64_t max_steps);
+
+}  // namespace weir

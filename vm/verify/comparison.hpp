@@ -1,0 +1,100 @@
+// What the outcome of a branch tells about its operands.
+#pragma once
+
+#include "vm/isa/semantics.hpp"
+#include "vm/verify/arithmetic.hpp"
+
+namespace weir::comparison {
+
+/// If either is empty, the outcome cannot happen.
+template <class Word>
+struct Operands {
+    BasicNumber<Word> left;
+    BasicNumber<Word> right;
+};
+
+/// `range` without `other`, if that is a single number at one of its ends.
+template <class Word>
+constexpr Range<Word> without(const Range<Word>& range, const Range<Word>& other) {
+    const auto single = other.low == other.high;
+    const Range<Word> trimmed{choose(range.low == other.low, range.low + Word(1), range.low),
+                              choose(range.high == other.low, range.high - Word(1), range.high)};
+    return either(single, either(range.low == other.low && range.high == other.low, no_range<Word>(), trimmed), range);
+}
+
+template <class Word>
+constexpr BasicNumber<Word> differing(const BasicNumber<Word>& n, const BasicNumber<Word>& other) {
+    return tightened<Word>({n.bits, without(n.range, other.range), without(n.biased, other.biased)});
+}
+
+template <class Word>
+constexpr BasicNumber<Word> overlapping(const BasicNumber<Word>& n, const BasicNumber<Word>& other) {
+    const Word shared = n.bits.possible() & other.bits.possible();
+    const Word certain = choose((shared & (shared - Word(1))) == Word(0), shared, Word(0));
+    return tightened<Word>({{n.bits.ones | certain, n.bits.unknown & ~certain},
+                            either(shared == Word(0), no_range<Word>(), n.range),
+                            n.biased});
+}
+
+template <class Word>
+constexpr BasicNumber<Word> disjoint(const BasicNumber<Word>& n, const BasicNumber<Word>& other) {
+    return meet(n, {{Word(0), ~other.bits.ones}, {}, {}});
+}
+
+/// Given that `upper` is above `lower`, or equal to it unless `strictly`, in the order of the member `order`.
+template <class Word>
+constexpr Operands<Word> ordered(BasicNumber<Word> upper, BasicNumber<Word> lower,
+                                 Range<Word> BasicNumber<Word>::* order, bool strictly) {
+    const Word gap(strictly ? 1 : 0);
+    const Range<Word> up = upper.*order;
+    const Range<Word> down = lower.*order;
+    const auto possible = strictly ? up.high > down.low : up.high >= down.low;
+    upper.*order = either(possible, Range<Word>{most(up.low, down.low + gap), up.high}, no_range<Word>());
+    lower.*order = Range<Word>{down.low, least(down.high, up.high - gap)};
+    return {tightened(upper), tightened(lower)};
+}
+
+template <class Word>
+constexpr Operands<Word> swapped(const Operands<Word>& operands) {
+    return {operands.right, operands.left};
+}
+
+template <class Word>
+constexpr Operands<Word> assume(Comparison::Relation relation, bool holds, const Operands<Word>& given) {
+    using enum Comparison::Relation;
+    const auto& [a, b] = given;
+    if (relation == equal && holds) return {meet(a, b), meet(a, b)};
+    if (relation == equal) return {differing(a, b), differing(b, a)};
+    if (relation == overlaps && holds) return {overlapping(a, b), overlapping(b, a)};
+    if (relation == overlaps) return {disjoint(a, b), disjoint(b, a)};
+    const auto order = relation == above ? &BasicNumber<Word>::range : &BasicNumber<Word>::biased;
+    return holds ? ordered(a, b, order, true) : swapped(ordered(b, a, order, false));
+}
+
+/// `whole`, given that its low `size` bits, once extended, are in `part`.
+template <class Word>
+constexpr BasicNumber<Word> with_low_bits(const BasicNumber<Word>& whole, const BasicNumber<Word>& part,
+                                          unsigned size) {
+    const auto upper = arithmetic::bit_and(whole, BasicNumber<Word>::exactly(~low_bits<Word>(size)));
+    const auto rebuilt = meet(whole, arithmetic::add(upper, arithmetic::truncate(part, size)));
+    // A small negative number is its own low bits, sign-extended, although its upper bits are not known.
+    const Word half = Word(1) << Word(size - 1);
+    const auto small = whole.biased.low >= sign_bit<Word>() - half && whole.biased.high < sign_bit<Word>() + half;
+    return either(part.is_empty(), part, either(small, meet(rebuilt, arithmetic::extend_sign(part, size)), rebuilt));
+}
+
+/// The operands of a `size`-bit branch, given whether it was taken. `size` is the word's width or half of it.
+template <class Word>
+constexpr Operands<Word> assume(Condition condition, unsigned size, bool taken, const Operands<Word>& given) {
+    const Comparison form = comparison_of(condition);
+    const auto extend =
+        form.relation == Comparison::Relation::greater ? arithmetic::extend_sign<Word> : arithmetic::truncate<Word>;
+    const Operands<Word> compared{extend(given.left, size), extend(given.right, size)};
+    const bool holds = taken != form.negated;
+    const Operands<Word> learnt = form.swapped ? swapped(assume(form.relation, holds, swapped(compared)))
+                                               : assume(form.relation, holds, compared);
+    if (size == width_of<Word>) return learnt;
+    return {with_low_bits(given.left, learnt.left, size), with_low_bits(given.right, learnt.right, size)};
+}
+
+}  // namespace weir::comparison
