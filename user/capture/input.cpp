@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include <array>
+
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -30,6 +32,16 @@ size_t Input::read(std::span<uint8_t> into, const Stop& stop) {
         if (size >= 0) return size;
         if (errno != EINTR && errno != EAGAIN) throw system_error(name_);
     }
+}
+
+std::string Input::read_all(size_t limit) {
+    const Stop never;
+    std::string all;
+    for (std::array<uint8_t, 1 << 16> part; const size_t size = read(part, never);) {
+        if (all.size() + size > limit) throw Error(name_, fmt::format("is over the limit of {} bytes", limit));
+        all.append(part.begin(), part.begin() + size);
+    }
+    return all;
 }
 
 bool Input::is_idle() const {

@@ -27,6 +27,8 @@ public:
 
     /// Waits for the next bytes, and takes as many as have come. Returns 0 at the end or once a stop is requested.
     size_t read(std::span<uint8_t> into, const Stop& stop);
+    /// All that is left. Throws an `Error` if that is more than `limit` bytes.
+    std::string read_all(size_t limit);
     /// Whether `read` would wait.
     bool is_idle() const;
     /// Returns 0 at the end. Any number of threads may call it at once.

@@ -4,6 +4,8 @@
 
 namespace weir::cli {
 
+constexpr const char* version = "0.1.0";
+
 int dump_command(int argc, char** argv);
 int verify_command(int argc, char** argv);
 int asm_command(int argc, char** argv);
