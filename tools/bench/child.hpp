@@ -1,0 +1,51 @@
+// Running another program, and learning what it cost.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace weir::bench {
+
+using Words = std::vector<std::string>;
+
+struct Command {
+    Words words;
+    std::filesystem::path out;
+    std::filesystem::path err;
+    int cores = 0;  ///< Pins it to this many. Zero leaves it free.
+};
+
+struct Cost {
+    double milliseconds;
+    double cpu_milliseconds;
+    double peak_megabytes;
+};
+
+class Child {
+public:
+    explicit Child(Command command);
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    /// Kills it, if it has not been waited for.
+    ~Child();
+
+    /// Waits until its standard error holds `text`. Throws an `Error` if that takes more than a few seconds.
+    void await(std::string_view text) const;
+    void interrupt() const;
+    /// Throws an `Error`, with what the program said, unless it succeeds.
+    Cost wait();
+
+private:
+    Command command_;
+    std::chrono::steady_clock::time_point start_;
+    pid_t id_;
+};
+
+int available_cores();
+std::string read_text(const std::filesystem::path& path);
+
+}  // namespace weir::bench

@@ -1,0 +1,153 @@
+// Whole commands over capture files, beside tcpdump.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/bench/filters.hpp"
+#include "tools/bench/sections.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::bench {
+namespace {
+
+constexpr Sample full_size{"full-size", 1'500'000};
+constexpr Sample snapped{"96-byte", 10'500'000, {.snap_length = 96}};
+constexpr Sample medium{"medium", 500'000};
+/// tcpdump keeps each address's text in a hash table of fixed size, so it prints fastest when there are few.
+constexpr Sample few_hosts{"few-hosts", 250'000, {.flows = 200, .hosts = 32}};
+constexpr Sample tiny{"tiny", 100};
+
+enum class Output : uint8_t { count, capture, text };
+
+struct Job {
+    Sample sample;
+    Output output;
+    int cores = 2;
+    int rounds = 2;
+};
+
+struct Result {
+    double milliseconds = INFINITY;  ///< Of the fastest round.
+    double peak_megabytes = 0;       ///< Of the hungriest.
+    std::filesystem::path output;
+};
+
+struct Duel {
+    Result tcpdump;
+    Result weir;
+};
+
+void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::string& filter, Result& result) {
+    Words arguments{"-r", workshop.file_of(job.sample)};
+    if (job.output == Output::count) arguments.emplace_back("--count");
+    if (job.output == Output::capture) arguments.insert(arguments.end(), {"-w", workshop.fresh_capture(tool)});
+    Command command = workshop.dump(tool, arguments, filter);
+    command.cores = job.cores;
+
+    const Cost cost = Child(command).wait();
+    result.milliseconds = std::min(result.milliseconds, cost.milliseconds);
+    result.peak_megabytes = std::max(result.peak_megabytes, cost.peak_megabytes);
+    result.output = job.output == Output::capture ? arguments.back() : command.out.string();
+}
+
+/// The two take turns, and have to produce the same bytes.
+Duel duel(const Workshop& workshop, const Job& job, const std::string& filter) {
+    Duel both;
+    for (int round = 0; round < job.rounds; ++round) {
+        run_round(workshop, Tool::tcpdump, job, filter, both.tcpdump);
+        run_round(workshop, Tool::weir, job, filter, both.weir);
+    }
+    try {
+        workshop.run({"cmp", "--silent", both.tcpdump.output, both.weir.output});
+    } catch (const Error&) {
+        throw Error(workshop.file_of(job.sample).string(),
+                    fmt::format("weir's output differs from tcpdump's for \"{}\"", filter));
+    }
+    return both;
+}
+
+/// Reads the sample into the page cache, and describes it.
+std::string prepare(const Workshop& workshop, const Sample& sample) {
+    const auto file = workshop.file_of(sample);
+    workshop.run({"cksum", file});
+    return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file) / 1e6);
+}
+
+void compare_speed(const Workshop& workshop, Summary& summary, const std::string& work, const Job& job,
+                   const Filters& filters, double target) {
+    if (available_cores() < job.cores) return summary.not_measured(work, "this machine has too few cores");
+    Table table(fmt::format("{}: ms for {}", work, prepare(workshop, job.sample)), {"tcpdump", "weir", "ratio"});
+    for (const std::string& filter : filters) {
+        const auto [tcpdump, weir] = duel(workshop, job, filter);
+        table.add({tcpdump.milliseconds, weir.milliseconds, tcpdump.milliseconds / weir.milliseconds}, filter);
+    }
+    table.print_means();
+    summary.at_least(work, table.ratio("tcpdump", "weir"), target);
+}
+
+std::string_view name_of(Output output) {
+    switch (output) {
+    case Output::count: return "--count";
+    case Output::capture: return "-w";
+    case Output::text: return "printing";
+    }
+    std::abort();
+}
+
+}  // namespace
+
+void measure_selecting(const Workshop& workshop, Summary& summary) {
+    for (const int cores : {2, 1}) {
+        for (const Sample& sample : {full_size, snapped}) {
+            for (const Output output : {Output::count, Output::capture}) {
+                const std::string work = fmt::format("Selective filter, {} packets, {}, {}", sample.name,
+                                                     name_of(output), cores == 2 ? "two cores" : "one core");
+                compare_speed(workshop, summary, work, {sample, output, cores}, selective_filters(),
+                              cores == 2 ? 8 : 5);
+            }
+        }
+    }
+}
+
+void measure_writing(const Workshop& workshop, Summary& summary) {
+    compare_speed(workshop, summary, "Writing most packets, two cores", {medium, Output::capture}, negated_filters(),
+                  2);
+}
+
+void measure_printing(const Workshop& workshop, Summary& summary) {
+    compare_speed(workshop, summary, "Printing most packets, few addresses, two cores", {few_hosts, Output::text},
+                  negated_filters(), 5);
+}
+
+void measure_start_up(const Workshop& workshop, Summary& summary) {
+    Table table(fmt::format("Start-up: ms to filter and print {}", prepare(workshop, tiny)), {"tcpdump", "weir"});
+    double worst = -INFINITY;
+    for (const std::string& filter : mixed_filters()) {
+        const auto [tcpdump, weir] = duel(workshop, {.sample = tiny, .output = Output::text, .rounds = 20}, filter);
+        table.add({tcpdump.milliseconds, weir.milliseconds}, filter);
+        worst = std::max(worst, weir.milliseconds - tcpdump.milliseconds);
+    }
+    table.print_means();
+    summary.at_most("A 100-packet file, time beyond tcpdump's, worst filter", worst, 2, " ms");
+}
+
+/// With no filter and on every core, which is when the most is in flight.
+void measure_memory(const Workshop& workshop, Summary& summary) {
+    constexpr std::pair<Sample, Output> trials[] = {
+        {full_size, Output::count}, {full_size, Output::capture}, {full_size, Output::text},
+        {snapped, Output::count},   {snapped, Output::capture},
+    };
+    for (const auto& [sample, output] : trials) workshop.file_of(sample);
+    Table table("Memory: peak resident MB, selecting every packet", {"tcpdump", "weir"});
+    double worst = 0;
+    for (const auto& [sample, output] : trials) {
+        const auto [tcpdump, weir] = duel(workshop, {sample, output, available_cores(), 1}, "");
+        table.add({tcpdump.peak_megabytes, weir.peak_megabytes},
+                  fmt::format("{} packets, {}", sample.name, name_of(output)));
+        worst = std::max(worst, weir.peak_megabytes);
+    }
+    summary.at_most("Peak memory", worst, 64, " MB");
+}
+
+}  // namespace weir::bench

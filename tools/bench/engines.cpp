@@ -1,0 +1,180 @@
+// The filter engines alone, over packets in memory.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+
+#include "tools/bench/dpdk.hpp"
+#include "tools/bench/filters.hpp"
+#include "tools/bench/sections.hpp"
+#include "user/filter/literal.hpp"
+#include "vm/base/error.hpp"
+#include "vm/jit/engine.hpp"
+
+namespace weir::bench {
+namespace {
+
+constexpr size_t packet_count = 131'072;
+constexpr int rounds = 7;
+/// The first pass of a round refills the caches that the contender before it emptied.
+constexpr int passes = 3;
+
+/// Packets laid out as in a capture file, and described in advance in the form that each contender wants.
+class Workload {
+public:
+    Workload() {
+        constexpr size_t record_header_size = 16;
+        traffic::Generator generator;
+        std::vector<size_t> offsets;
+        while (offsets.size() < packet_count) {
+            const Record record = generator.next();
+            file_.resize(file_.size() + record_header_size);
+            offsets.push_back(file_.size());
+            file_.insert(file_.end(), record.bytes.begin(), record.bytes.end());
+            captured_.push_back(record.bytes.size());
+            length_.push_back(record.length);
+        }
+        file_.resize(file_.size() + Batch::header_window);
+        for (const size_t offset : offsets) data_.push_back(&file_[offset]);
+        for (size_t i = 0; i < packet_count; ++i) packets_.push_back(batch()[i]);
+    }
+
+    Batch batch(bool padded = true) const {
+        return {data_.data(), captured_.data(), length_.data(), packet_count, padded};
+    }
+
+    void run_singly(const auto& filter, uint32_t* verdicts) const {
+        for (const Packet& packet : packets_) *verdicts++ = filter.run(packet);
+    }
+
+private:
+    std::vector<uint8_t> file_;
+    std::vector<const uint8_t*> data_;
+    std::vector<uint32_t> captured_;
+    std::vector<uint32_t> length_;
+    std::vector<Packet> packets_;
+};
+
+enum class Call : uint8_t { singly, padded_batch, unpadded_batch };
+
+struct Variant {
+    const char* name;
+    EngineKind kind;
+    Call call;
+};
+
+/// Padding matters only to lanes.
+constexpr Variant variants[] = {
+    {"interpreter", EngineKind::interpreter, Call::padded_batch},
+    {"singly", EngineKind::scalar, Call::singly},
+    {"scalar", EngineKind::scalar, Call::padded_batch},
+    {"avx2", EngineKind::avx2, Call::padded_batch},
+    {"avx2 unpadded", EngineKind::avx2, Call::unpadded_batch},
+    {"avx512", EngineKind::avx512, Call::padded_batch},
+    {"avx512 unpadded", EngineKind::avx512, Call::unpadded_batch},
+};
+
+struct Target {
+    const char* work;
+    const char* variant;
+    const char* peer;
+    double ratio;
+    const char* needs;
+};
+
+constexpr Target targets[] = {
+    {"Batches with AVX-512, against libpcap's interpreter", "avx512", "libpcap", 10, "AVX-512"},
+    {"Batches with AVX-512, against DPDK's JIT", "avx512", "DPDK", 5, "AVX-512"},
+    {"Batches with AVX2, against DPDK's JIT", "avx2", "DPDK", 2.5, "AVX2"},
+    {"One packet at a time, against DPDK's JIT", "singly", "DPDK", 1, "a JIT"},
+};
+
+struct Contender {
+    using Run = std::function<void(uint32_t* verdicts)>;
+
+    Run run;  ///< Empty if it cannot run here.
+    Figure nanoseconds;
+    /// No filter returns this, so a verdict that is never written shows as a mismatch.
+    std::vector<uint32_t> verdicts = std::vector<uint32_t>(packet_count, UINT32_MAX);
+
+    void time_one_pass() {
+        const auto start = std::chrono::steady_clock::now();
+        run(verdicts.data());
+        const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
+        nanoseconds = std::min(took.count() / packet_count, nanoseconds.value_or(took.count()));
+    }
+
+    size_t disagreements(const Contender& reference) const {
+        size_t count = 0;
+        for (size_t i = 0; run && i < packet_count; ++i) count += verdicts[i] != reference.verdicts[i];
+        return count;
+    }
+};
+
+Contender::Run weir_run(const Variant& variant, const Verified& program, const Workload& workload) {
+    if (!cpu_supports(variant.kind)) return {};
+    const auto engine = std::make_shared<const Engine>(program, variant.kind);
+    if (variant.call == Call::singly) return [=, &workload](uint32_t* out) { workload.run_singly(*engine, out); };
+    return [=, batch = workload.batch(variant.call == Call::padded_batch)](uint32_t* out) { engine->run(batch, out); };
+}
+
+/// Contenders take turns, so that a slow spell of the machine does not fall on one alone.
+void race(std::vector<Contender>& contenders) {
+    for (int round = 0; round < rounds; ++round)
+        for (Contender& contender : contenders)
+            for (int pass = 0; contender.run && pass < passes; ++pass) contender.time_one_pass();
+}
+
+void measure_filter(const std::string& expression, const Workload& workload, Mbufs& mbufs, Table& table) {
+    const classic::Filter filter = compile_literal(expression, DLT_EN10MB);
+    const Verified program = verify_filter(filter);
+    LibpcapFilter libpcap(filter);
+    const DpdkFilter dpdk(libpcap.program());
+
+    std::vector<Contender> contenders(2);
+    contenders[0].run = [&](uint32_t* out) { workload.run_singly(libpcap, out); };
+    if (dpdk.compiled()) contenders[1].run = [&](uint32_t* out) { dpdk.run(mbufs, out); };
+    for (const Variant& variant : variants) contenders.push_back({weir_run(variant, program, workload)});
+    race(contenders);
+
+    const Contender& reference = contenders[0];
+    for (size_t i = 2; const Variant& variant : variants)
+        if (const size_t wrong = contenders[i++].disagreements(reference))
+            throw Error(expression, fmt::format("\"{}\" disagrees with libpcap on {} packets", variant.name, wrong));
+
+    const size_t selected = packet_count - std::ranges::count(reference.verdicts, 0U);
+    std::string label = fmt::format("{} [selects {:.1f}%]", expression, 100.0 * selected / packet_count);
+    if (!dpdk.compiled()) label += " [DPDK refuses it]";
+    if (const size_t wrong = contenders[1].disagreements(reference))
+        label += fmt::format(" [DPDK is wrong on {} packets]", wrong);
+
+    std::vector<Figure> figures(contenders.size());
+    std::ranges::transform(contenders, figures.begin(), &Contender::nanoseconds);
+    table.add(figures, label);
+}
+
+}  // namespace
+
+void measure_engines(const Workshop&, Summary& summary) {
+    const Workload workload;
+    Mbufs mbufs(workload.batch());
+
+    std::vector<std::string> columns{"libpcap", "DPDK"};
+    for (const Variant& variant : variants) columns.emplace_back(variant.name);
+    Table table(fmt::format("Engines: ns a packet, over {} packets in memory. weir runs batches, except \"singly\".",
+                            packet_count),
+                columns);
+    for (const std::string& expression : mixed_filters()) measure_filter(expression, workload, mbufs, table);
+    table.print_means();
+
+    for (const Target& target : targets) {
+        if (table.ratio("libpcap", target.variant)) {
+            summary.at_least(target.work, table.ratio(target.peer, target.variant), target.ratio);
+        } else {
+            summary.not_measured(target.work, fmt::format("this CPU lacks {}", target.needs));
+        }
+    }
+}
+
+}  // namespace weir::bench

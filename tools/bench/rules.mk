@@ -1,0 +1,21 @@
+.PHONY: bench run-bench
+
+bench: ## install what is missing, and race libpcap, DPDK and tcpdump (ONLY=engines picks sections)
+	@tools/install-packages build bench
+	@$(MAKE) --no-print-directory run-bench
+
+run-bench: $(BUILD)/weir-bench $(BUILD)/weir $(BUILD)/bench/samples.stamp
+	$(BUILD)/weir-bench $(BUILD)/weir $(BUILD)/bench $(ONLY)
+
+# The generated captures are kept between runs, until the generator changes.
+$(BUILD)/bench/samples.stamp: $(wildcard tools/traffic/*)
+	$(RM) -r $(@D)/samples
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/weir-bench: private LDLIBS += -lrte_bpf -lrte_eal
+$(BUILD)/weir-bench: $(call objects,tools/bench) $(TRAFFIC) $(CORE)
+	$(link)
+
+# As system headers, DPDK's are not held to this project's warnings.
+$(BUILD)/objects/tools/bench/dpdk.o build/tidy/tools/bench/dpdk.ok: CPPFLAGS += -DALLOW_EXPERIMENTAL_API \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk))

@@ -1,0 +1,20 @@
+// Each section prints its own tables, adds its results to the summary, and throws an `Error` if weir's answer is wrong.
+#pragma once
+
+#include "tools/bench/report.hpp"
+#include "tools/bench/workshop.hpp"
+
+namespace weir::bench {
+
+void measure_engines(const Workshop& workshop, Summary& summary);
+
+void measure_selecting(const Workshop& workshop, Summary& summary);
+void measure_writing(const Workshop& workshop, Summary& summary);
+void measure_printing(const Workshop& workshop, Summary& summary);
+void measure_start_up(const Workshop& workshop, Summary& summary);
+void measure_memory(const Workshop& workshop, Summary& summary);
+
+/// Leaves this process in a network namespace of its own.
+void measure_live(const Workshop& workshop, Summary& summary);
+
+}  // namespace weir::bench
