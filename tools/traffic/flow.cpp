@@ -18,11 +18,19 @@ struct Service {
     uint16_t last_port = first_port;
 };
 
+/// The ranges stop short of ports that tcpdump would take for RTSP (8554) and AppleTalk (from 16512).
 constexpr Service services[] = {
-    {48, tls, 443}, {15, http, 80},         {4, tcp, 22},
-    {2, tcp, 5432}, {7, tcp, 8100, 8999},   {6, dns, 53},
-    {9, udp, 443},  {4, udp, 16384, 16999}, {1, fragmented_udp, 9000},
-    {2, ping},      {2, neighbour},
+    {48, tls, 443},
+    {15, http, 80},
+    {4, tcp, 22},          // SSH
+    {2, tcp, 5432},        // PostgreSQL
+    {7, tcp, 8100, 8499},  // In-house services
+    {6, dns, 53},
+    {9, udp, 443},           // QUIC
+    {4, udp, 16384, 16499},  // Calls
+    {1, fragmented_udp, 9000},
+    {2, ping},
+    {2, neighbour},
 };
 
 /// Leaves room in a 1,500-byte packet for IPv6, an extension header, TCP and its timestamps.

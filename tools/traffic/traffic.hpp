@@ -1,6 +1,6 @@
 // Realistic Ethernet traffic for tests, benchmarks and demonstrations. The same options always give the same bytes.
 //
-// About three quarters is TCP (ports 443, 80, 22, 5432 and 8100 to 8999), a fifth is UDP (53, 443, 16384 to 16999,
+// About three quarters is TCP (ports 443, 80, 22, 5432 and 8100 to 8499), a fifth is UDP (53, 443, 16384 to 16499,
 // and 9000 in fragments), and the rest is ping, ARP and neighbour discovery. A quarter is IPv6, 3% has a VLAN tag (100,
 // 200, 300 or 400), and 1% has IPv4 options or an IPv6 extension header. frame.hpp gives the addresses; the busiest
 // host is 192.0.2.1, or 2001:db8:2::1.
