@@ -17,7 +17,7 @@ inline Filters selective_filters() {
         "host 192.0.2.2 and not port 443",
         "port 53",
         "tcp port 22",
-        "udp portrange 16384-16999",
+        "udp portrange 16384-16499",
         "tcp[tcpflags] & (tcp-syn|tcp-rst) != 0",
         "icmp or icmp6 or arp",
         "ip6 host 2001:db8:2::1",

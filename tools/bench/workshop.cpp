@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 namespace weir::bench {
 namespace {
 
@@ -16,6 +18,8 @@ Workshop::Workshop(fs::path weir, const fs::path& folder)
     : weir_(std::move(weir)), samples_(folder / "samples"), outputs_(folder / "outputs") {
     fs::create_directories(samples_);
     fs::create_directories(outputs_);
+    // Without TZ, the C library checks /etc/localtime for each line that tcpdump prints, which would flatter weir.
+    setenv("TZ", "UTC0", 1);
 }
 
 Workshop::~Workshop() {
