@@ -62,10 +62,10 @@ private:
 
     /// Direction is as good as random, so this and `key_of` take no branch on it.
     static bool is_after(const Endpoint& source, const Endpoint& destination) {
-        bool after = source.port > destination.port;
+        uint64_t after = source.port > destination.port;
         for (size_t i = 0; i < address_words; ++i)
-            after = (source.word(i) > destination.word(i)) | ((source.word(i) == destination.word(i)) & after);
-        return after;
+            after = source.word(i) + after > destination.word(i);  // The borrow of a long subtraction.
+        return after != 0;
     }
 
     /// The same for both directions.

@@ -90,7 +90,8 @@ bool DnsRecords::print_name() {
             continue;
         }
         if (!is_label(size)) return fail("<BAD LABEL TYPE>");
-        if ((name_size += 1 + size) > max_name_size) return fail("<DOMAIN NAME TOO LONG>");
+        name_size += 1 + size;
+        if (name_size > max_name_size) return fail("<DOMAIN NAME TOO LONG>");
         out_(Escaped{message_.bytes(at + 1, size)});
         at += 1 + size;
         if (!message_.has(at)) return false;
@@ -185,7 +186,8 @@ bool DnsRecords::print_data(uint16_t kind, Slice data) {
         return true;
     case type::soa:
         if (!verbose_) return true;
-        if (!print_name_after(0) || !print_name_after(0) || !message_.has(at_ + 20)) return false;
+        if (!print_name_after(0)) return false;  // The primary server, then the mailbox.
+        if (!print_name_after(0) || !message_.has(at_ + 20)) return false;
         for (uint32_t field = 0; field < 20; field += 4) out_(' ', message_.u32(at_ + field));
         return true;
     case type::txt: return print_texts(data);

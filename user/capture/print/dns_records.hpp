@@ -24,7 +24,7 @@ public:
 private:
     bool skip_name();
     bool print_name();
-    bool print_data(uint16_t type, Slice data);
+    bool print_data(uint16_t kind, Slice data);
     bool print_texts(Slice data);
     bool print_edns(uint16_t udp_size, uint32_t flags, Slice options);
     /// Returns whether multicast DNS's flag was set in it.

@@ -160,7 +160,7 @@ private:
         return std::conditional_t<sizeof number <= 4, Decimal, LongDecimal>{number};
     }
     template <Piece Ready>
-    static const Ready& piece(const Ready& ready) {
+    static Ready piece(const Ready& ready) {
         return ready;
     }
 

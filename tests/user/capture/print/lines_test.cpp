@@ -26,7 +26,7 @@ void expect_limit(const std::string& line, std::string_view part, size_t limit, 
 
 void nested_quotations_are_bounded() {
     std::string packet = ipv4(17, udp(9000, ""));
-    for (int i = 0; i < 100; ++i) packet = ipv4(1, hex("0b00 0000 00000000") + packet);
+    for (int i = 0; i < 100; ++i) packet = ipv4(1, hex("0b00 0000 00000000").append(packet));
     expect_limit(line_of(packet, "tv"), "time exceeded", 8, "[too many IP headers]");
 }
 
