@@ -19,9 +19,6 @@ using namespace std::chrono_literals;
 /// that is bound to it is deaf. Zero would not do, as libpcap and `bind` both take that for "no change".
 constexpr uint16_t no_protocol = 0x05ff;
 
-/// The kernel hands over a block of packets when it is full or this old.
-constexpr auto block_timeout = 100ms;
-
 /// Keeps a stop from waiting on a link that is never idle.
 constexpr int packets_between_checks = 4096;
 
@@ -46,8 +43,8 @@ PcapHandle configured_handle(const InterfaceOptions& options) {
     pcap_set_snaplen(handle.get(), static_cast<int>(options.snap_length));
     pcap_set_buffer_size(handle.get(), options.buffer_size);
     pcap_set_promisc(handle.get(), options.promiscuous && options.name != "any");
-    pcap_set_immediate_mode(handle.get(), options.immediate);
-    pcap_set_timeout(handle.get(), block_timeout.count());
+    pcap_set_immediate_mode(handle.get(), options.latency == 0ms);
+    pcap_set_timeout(handle.get(), static_cast<int>(options.latency.count()));
     if (pcap_set_tstamp_precision(handle.get(), static_cast<int>(libpcap_precision(options.precision))) != 0)
         throw Error(options.name, "has no nanosecond time stamps", "leave the precision at micro");
     return handle;
@@ -81,13 +78,13 @@ std::optional<int> Interface::packet_socket() const {
     return domain == AF_PACKET ? std::optional(socket) : std::nullopt;
 }
 
-bool Interface::listen_to(uint16_t protocol) {
+bool Interface::listen_to(uint16_t protocol) const {
     const std::optional<int> socket = packet_socket();
     const sockaddr_ll address{AF_PACKET, htons(protocol), static_cast<int>(index_)};
     return !socket || bind(*socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-void Interface::start() {
+void Interface::start() const {
     if (!listen_to(ETH_P_ALL)) throw system_error(name_);
 }
 
@@ -129,7 +126,7 @@ void Interface::capture(Delivery& delivery, const Stop& stop) {
         delivery.flush();
         // While the interface is down, only asking again tells libpcap whether it has gone for good.
         const bool must_ask_again = pcap_get_required_select_timeout(handle_.get()) != nullptr;
-        stop.wait_for_input(pcap_get_selectable_fd(handle_.get()), must_ask_again ? block_timeout : Stop::forever);
+        stop.wait_for_input(pcap_get_selectable_fd(handle_.get()), must_ask_again ? usual_latency : Stop::forever);
     }
     drain(delivery);
 }
@@ -145,7 +142,7 @@ void Interface::drain(Delivery& delivery) {
 
     // libpcap discards a few packets unseen, such as the echo of a CAN frame, so the count alone might never be met.
     constexpr auto pause = 2ms;
-    constexpr auto patience = 5 * block_timeout;
+    constexpr auto patience = 5 * usual_latency;
     for (auto waited = 0ms; static_cast<uint32_t>(taken_) != accepted && !delivery.is_full() && waited < patience;) {
         if (take_ready(delivery) > 0) continue;
         std::this_thread::sleep_for(pause);

@@ -11,6 +11,8 @@ namespace weir {
 
 enum class Direction : uint8_t { both, in, out };
 
+constexpr std::chrono::milliseconds usual_latency{100};
+
 struct InterfaceOptions {
     std::string name;
     uint32_t snap_length = max_snap_length;
@@ -20,7 +22,9 @@ struct InterfaceOptions {
     Direction direction = Direction::both;
     Precision precision = Precision::micro;
     bool promiscuous = true;
-    bool immediate = false;
+    /// The kernel hands over a block of packets when it is full or this old. At zero it hands over each packet, but in
+    /// a slot of the whole snap length, so the buffer holds far fewer.
+    std::chrono::milliseconds latency = usual_latency;
 };
 
 struct InterfaceStatistics {
@@ -47,7 +51,7 @@ public:
 
     void set_userland_filter(UserlandFilter filter) { filter_ = std::move(filter); }
 
-    void start();
+    void start() const;
     /// Delivers packets until `delivery` is full or a stop is requested. After a stop, or if the interface goes away,
     /// it still delivers every packet that the kernel has accepted.
     void capture(Delivery& delivery, const Stop& stop);
@@ -56,7 +60,7 @@ public:
 private:
     void activate();
     /// Returns whether it worked.
-    bool listen_to(uint16_t protocol);
+    bool listen_to(uint16_t protocol) const;
     /// Takes packets that are ready, without waiting. Returns how many, or a negative number if libpcap fails.
     int take_ready(Delivery& delivery);
     void drain(Delivery& delivery);

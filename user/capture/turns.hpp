@@ -9,7 +9,7 @@
 namespace weir {
 
 /// Lets threads through a section one at a time, in the order of their numbers, from 0 and with none left out.
-class alignas(64) Turns {
+class Turns {
 public:
     /// Holds the turn for as long as it lives.
     class Turn {

@@ -112,7 +112,7 @@ constexpr Flag live_flags[] = {
     {'p', "no-promiscuous-mode", nullptr, "do not make the interface promiscuous",
      [](Options o, Value) { o.interface.promiscuous = false; }},
     {0, "immediate-mode", nullptr, "take each packet at once, not within 0.1 s",
-     [](Options o, Value) { o.interface.immediate = true; }},
+     [](Options o, Value) { o.interface.latency = {}; }},
     {'Z', "relinquish-privileges", "USER", "become this user once the source is open",
      [](Options o, Value v) { o.user = v.text; }},
 };

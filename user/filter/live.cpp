@@ -17,6 +17,7 @@ namespace weir {
 namespace {
 
 constexpr uint32_t tag_size = 4;
+constexpr uint16_t load_word = BPF_LD | BPF_ABS;  // BPF_W is zero.
 
 constexpr uint32_t ancillary(int field) { return SKF_AD_OFF + field; }
 
@@ -56,15 +57,15 @@ void read_cooked_fields_from_metadata(classic::Filter& filter, int link_type) {
     for (classic::Instruction& in : filter)
         for (const CookedField& field : cooked_fields)
             if (field.link_type == link_type && in.code == (BPF_LD | BPF_ABS | field.size) && in.k == field.offset)
-                in = {.code = BPF_LD | BPF_ABS | BPF_W, .k = ancillary(field.twin)};
+                in = {.code = load_word, .k = ancillary(field.twin)};
 }
 
 /// Rejects a packet, or runs on into the code that follows it.
 classic::Filter direction_prologue(Direction direction) {
     return {
-        {BPF_LD | BPF_ABS | BPF_W, 0, 0, ancillary(SKF_AD_PKTTYPE)},
+        {load_word, 0, 0, ancillary(SKF_AD_PKTTYPE)},
         {BPF_JMP | BPF_JEQ | BPF_K, 0, direction == Direction::out ? 2 : 3, PACKET_OUTGOING},
-        {BPF_LD | BPF_ABS | BPF_W, 0, 0, ancillary(SKF_AD_IFINDEX)},
+        {load_word, 0, 0, ancillary(SKF_AD_IFINDEX)},
         {BPF_JMP | BPF_JEQ | BPF_K, 0, direction == Direction::in ? 0 : 1, if_nametoindex("lo")},
         {BPF_RET | BPF_K, 0, 0, 0},
     };

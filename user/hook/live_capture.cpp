@@ -32,9 +32,12 @@ std::string LiveCapture::try_in_kernel(const classic::Filter& filter, Direction 
 
 void LiveCapture::filter_in_userland(const classic::Filter& filter, InterfaceOptions options, EngineKind engine) {
     twin_.emplace(filter, link_of(interface_->handle()).type, interface_->index(), engine);
-    // The kernel would have filtered whole packets and then cut them, so libpcap must not cut them first.
-    if (options.snap_length < max_snap_length) {
+    // The kernel would have filtered whole packets and then cut them, so libpcap must not cut them first. All the
+    // link's traffic now passes through the buffer, which has room for it only in blocks.
+    constexpr std::chrono::milliseconds least_latency{1};
+    if (options.snap_length < max_snap_length || options.latency < least_latency) {
         options.snap_length = max_snap_length;
+        options.latency = std::max(options.latency, least_latency);
         interface_.emplace(options);
     }
     // An empty filter still rejects the copies that libpcap discards, which keeps them out of the kernel's counts.
