@@ -1,0 +1,74 @@
+#include "tests/user/dump/network.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <netpacket/packet.h>
+#include <sched.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "vm/base/error.hpp"
+
+namespace weir::test {
+
+using namespace std::chrono_literals;
+
+Network::Network() : home_(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)) {
+    require_root("for a network namespace");
+    if (!home_ || unshare(CLONE_NEWNET) != 0) throw system_error("making a network namespace");
+    socket_ = Descriptor(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+    // Without an IPv6 address, an interface has nothing to say. The kernel takes a moment to let it transmit.
+    const Finished made = Scratch().run(R"(set -e
+        ip link add name near mtu 2000 type veth peer name far mtu 2000
+        for end in near far; do ip link set dev $end addrgenmode none; ip link set dev $end up; done
+        ip link set dev lo up
+        until [ $(ip link | grep -c 'noqueue state UP') = 2 ]; do sleep 0.01; done)");
+    if (made.status == 0) return;
+    setns(home_.get(), CLONE_NEWNET);
+    fail_test(made.err);
+}
+
+Network::~Network() { setns(home_.get(), CLONE_NEWNET); }
+
+void Network::send(const char* interface, const Frames& frames) const {
+    const sockaddr_ll to{.sll_family = AF_PACKET, .sll_ifindex = static_cast<int>(if_nametoindex(interface))};
+    for (const std::string& frame : frames)
+        if (sendto(socket_.get(), frame.data(), frame.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to) < 0)
+            throw system_error(interface);
+}
+
+Capture::Capture(const Network&, std::string_view command) {
+    folder_.write("err", "");
+    finished_ = std::async(std::launch::async, [this, script = fmt::format("echo $$ >pid; exec {} 2>err", command)] {
+        Finished finished = folder_.run(script);
+        finished.err += folder_.read("err");
+        return finished;
+    });
+    wait_until([&] { return folder_.read("err").find("listening on") != std::string::npos; });
+}
+
+Capture::~Capture() {
+    if (finished_.valid()) signal(SIGKILL);
+}
+
+void Capture::wait_until(const std::function<bool()>& holds) const {
+    while (!holds() && finished_.wait_for(2ms) != std::future_status::ready) continue;
+}
+
+void Capture::wait_for_size(std::string_view name, size_t size) const {
+    wait_until([&] { return folder_.read(name).size() >= size; });
+}
+
+void Capture::signal(int number) const {
+    if (finished_.wait_for(0s) != std::future_status::ready) kill(std::stoi(folder_.read("pid")), number);
+}
+
+Finished Capture::wait() { return finished_.get(); }
+
+Finished Capture::stop(int signal_number) {
+    signal(signal_number);
+    return wait();
+}
+
+}  // namespace weir::test
