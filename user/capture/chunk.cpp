@@ -6,7 +6,7 @@ namespace weir {
 
 Chunk::Chunk(RecordFormat format)
     : format_(format),
-      bytes_(std::make_unique_for_overwrite<uint8_t[]>(capacity + Batch::header_window)),
+      buffer_(std::make_unique_for_overwrite<Buffer>()),
       data_(std::make_unique_for_overwrite<const uint8_t*[]>(max_records)),
       captured_(std::make_unique_for_overwrite<uint32_t[]>(max_records)),
       length_(std::make_unique_for_overwrite<uint32_t[]>(max_records)),
@@ -19,7 +19,7 @@ void Chunk::restart_at(uint64_t offset) {
 
 void Chunk::keep_remainder() {
     const size_t remainder = filled_ - walked_;
-    if (walked_ > 0) std::memmove(&bytes_[0], &bytes_[walked_], remainder);
+    if (walked_ > 0) std::memmove(bytes_, &bytes_[walked_], remainder);
     restart_at(next_record());
     add(remainder);
 }
@@ -59,7 +59,7 @@ void Chunk::walk_records() {
         record = packet + stored;
     }
     count_ = count;
-    walked_ = record - bytes_.get();
+    walked_ = record - bytes_;
 }
 
 void Chunk::walk(uint64_t offset, std::string_view file_name) {

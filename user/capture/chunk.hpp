@@ -62,8 +62,15 @@ private:
     template <class Element>
     using Array = std::unique_ptr<Element[]>;
 
+    /// The kernel copies from the page cache with `rep movsb`, which on AMD cores is several times slower when the
+    /// target is just past the source within its page, as it is with malloc's alignment.
+    struct alignas(4096) Buffer {
+        uint8_t bytes[capacity + Batch::header_window];
+    };
+
     RecordFormat format_;
-    Array<uint8_t> bytes_;
+    std::unique_ptr<Buffer> buffer_;
+    uint8_t* bytes_ = buffer_->bytes;
     uint64_t offset_ = 0;
     size_t filled_ = 0;
     size_t walked_ = 0;
