@@ -34,6 +34,16 @@ void check_limit(size_t amount, size_t limit, std::string_view unit) {
                     "use net and portrange to shorten it, or filter in several passes");
 }
 
+/// libpcap would only say "syntax error", of a character that may be invisible.
+void check_characters(std::string_view expression) {
+    const auto odd =
+        std::ranges::find_if(expression, [](unsigned char c) { return std::isgraph(c) == 0 && std::isspace(c) == 0; });
+    if (odd == expression.end()) return;
+    throw Error(fmt::format("filter: line {}", 1 + std::count(expression.begin(), odd, '\n')),
+                fmt::format("byte {:#04x} is not plain ASCII text", static_cast<uint8_t>(*odd)),
+                "retype any pasted space, quote or dash");
+}
+
 classic::Filter run_compiler(const std::string& expression, pcap& handle, bool optimise) {
     constexpr uint32_t netmask = 0;  // As tcpdump has it. Only `ip broadcast` uses it.
     bpf_program compiled{};
@@ -69,6 +79,7 @@ classic::Filter compile_literal(std::string_view expression, pcap& handle, bool 
     const size_t size = std::ranges::count_if(expression, [](unsigned char c) { return std::isspace(c) == 0; });
     check_limit(connectives, max_connectives, "uses of 'and' and 'or'");
     check_limit(size, max_expression_size, "characters");
+    check_characters(expression);
 
     const std::string text(expression);
     if (!optimise || connectives > few_connectives) {

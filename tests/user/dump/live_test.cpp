@@ -35,14 +35,15 @@ std::string statistics(size_t captured, size_t received, size_t dropped) {
 }
 
 /// Stops the capture, and expects it to have ended well, with counts that add up. Returns what it wrote.
-Frames finish(Capture& capture, std::string_view warning = "", int signal_number = SIGINT) {
+/// Without a `notice` to look for on stderr, the filter must have run in the kernel.
+Frames finish(Capture& capture, std::string_view notice = "", int signal_number = SIGINT) {
     const Finished finished = capture.stop(signal_number);
     expect_equal(finished.status, 0, "the status, after " + finished.err);
     Frames written = frames_of(capture.folder().read("out.pcap"));
-    if (warning.empty())
+    if (notice.empty())
         expect(finished.err.find(in_userland) == std::string::npos, "no warning in " + finished.err);
     else
-        expect_contains(finished.err, warning);
+        expect_contains(finished.err, notice);
     expect_contains(finished.err, statistics(written.size(), written.size(), 0));
     return written;
 }
@@ -77,6 +78,27 @@ void check_selection(const Selection& selection, std::string_view prefix = "", s
 
 void require_that_bpf_needs_privilege() {
     if (read_file("/proc/sys/kernel/unprivileged_bpf_disabled") == "0\n") skip_test("this kernel lets anyone load BPF");
+}
+
+/// Whether the kernel takes these depends on its version and settings. The answer must not.
+struct Demanding {
+    const char* name;
+    const char* expression;
+    const char* in_file;
+};
+constexpr Demanding demanding[] = {
+    {"a loop", "ip6 protochain 17", "ip6 protochain 17"},
+    {"a long list", "host $(echo 192.0.2.{0..255} 198.51.100.{0..255} | sed 's/ / or /g')",
+     "net 192.0.2.0/24 or 198.51.100.0/24"},
+};
+
+void check_demanding(const Demanding& filter) {
+    const Frames untagged = selected_by_tcpdump(frames(), "ip or ip6");
+    const Network network;
+    Capture capture(network, fmt::format("weir dump -i near -w out.pcap {}", filter.expression));
+    network.send("far", untagged);
+    expect(sorted(finish(capture, "listening on")) == sorted(selected_by_tcpdump(untagged, filter.in_file)),
+           "the frames that tcpdump selects from a file");
 }
 
 /// The same frames are sent 1 time into `near`, 2 times out of it and 4 times over `lo`.
@@ -234,6 +256,7 @@ const Suite userland("dump live: without CAP_BPF", [] {
                      }});
     return cases;
 });
+const Suite anywhere("dump live: demanding filters", [] { return rows(demanding, check_demanding); });
 const Suite directions("dump live: paths", [] { return rows(paths, check_path); });
 const Suite refused("dump live: refused", [] { return rows(refusals(), check_refusal); });
 const Suite others("dump live", [] {

@@ -66,6 +66,7 @@ constexpr Refused refusals[] = {
     {"text and packets on one stream", "-w - --print", "would mix text"},
     {"a missing filter file", "-F nothing", "nothing: No such file"},
     {"a filter file that is not text", "-F in.pcap", "save it as UTF-8"},
+    {"a no-break space", R"($'udp and\nport\xc2\xa053')", "filter: line 2: byte 0xc2 is not plain ASCII"},
     {"ten thousand hosts", "host $(seq -s ' or ' -f '10.0.0.%g' 10000)", "9999 uses of 'and' and 'or'"},
     {"ten thousand terms without spaces", "$(printf 'tcp||%.0s' {1..10000})udp", "the limit is 1000"},
     {"an endless sum", "$(printf '1+%.0s' {1..40000})1 = len", "characters, and the limit is 65536"},
