@@ -6,8 +6,11 @@
 namespace weir::test {
 namespace {
 
-/// With these, a file is long enough to be read by several threads.
-constexpr size_t many = 16'000;
+/// Long enough to be read by several threads.
+const std::string& long_file() {
+    static const std::string file = pcap_of(generated_frames(16'000, {.short_percent = 3}));
+    return file;
+}
 
 /// `command` has {0} for the program and {1} for its flags, and reads in.pcap.
 void expect_as_tcpdump(const std::string& file, std::string_view command, std::string_view flags,
@@ -110,12 +113,11 @@ void stream_without_waiting() {
 }
 
 const Suite ways("dump files: ways to read", [] {
-    const auto file = std::make_shared<std::string>(pcap_of(generated_frames(many, {.short_percent = 3})));
-    Cases cases = rows(uses, [=](const Use& use) { expect_as_tcpdump(*file, use.command, use.flags); });
+    Cases cases = rows(uses, [](const Use& use) { expect_as_tcpdump(long_file(), use.command, use.flags); });
     for (const EngineKind engine : engine_kinds)
         cases.push_back({fmt::format("--engine {}", name_of(engine)), [=] {
                              if (!cpu_supports(engine)) skip_test("this CPU lacks it");
-                             expect_as_tcpdump(*file, by_name, "-w - 'tcp[13] & 2 != 0 or ip6 and udp'",
+                             expect_as_tcpdump(long_file(), by_name, "-w - 'tcp[13] & 2 != 0 or ip6 and udp'",
                                                fmt::format("--engine {}", name_of(engine)));
                          }});
     cases.push_back({"a pipe's packets come out as they go in", stream_without_waiting});
