@@ -15,6 +15,8 @@ Input::Input(const std::string& path)
       descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (!descriptor_ || fstat(descriptor_.get(), &status_) != 0) throw system_error(name_);
     if (is_file()) start_ = lseek(descriptor_.get(), 0, SEEK_CUR);
+    // With the usual 64 KiB, the two ends mostly wait for each other. A refusal costs only speed.
+    if (S_ISFIFO(status_.st_mode)) fcntl(descriptor_.get(), F_SETPIPE_SZ, 1 << 20);
 }
 
 void Input::protect_from(int descriptor, std::string_view output_name) const {
