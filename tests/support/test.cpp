@@ -56,7 +56,7 @@ void run_case(void** state) {
 int run_suite(std::string_view name, Cases cases) {
     std::vector<CMUnitTest> tests;
     for (Case& test : cases) {
-        test.name = fmt::format("{}: {}", name, test.name);
+        test.name = fmt::format("{}: {}", name, printable(test.name));
         tests.push_back({test.name.c_str(), run_case, nullptr, nullptr, &test});
     }
     return _cmocka_run_group_tests(std::string(name).c_str(), tests.data(), tests.size(), nullptr, nullptr);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "vm/base/error.hpp"
 #include "vm/base/scanner.hpp"
@@ -15,14 +14,6 @@ namespace weir {
 namespace {
 
 constexpr size_t longest_quote = 120;
-
-Program from_bytecode(std::string_view bytes, std::string_view file) {
-    if (bytes.size() % sizeof(Slot) != 0)
-        throw Error(file, fmt::format("is not text, and its {} bytes are not whole 8-byte instructions", bytes.size()));
-    Program program{.slots = std::vector<Slot>(bytes.size() / sizeof(Slot))};
-    std::memcpy(static_cast<void*>(program.slots.data()), bytes.data(), bytes.size());
-    return program;
-}
 
 Program from_assembly(std::string_view text, std::string_view file) {
     const Assembled assembled = assemble(text, file);
@@ -55,7 +46,7 @@ ProgramFile read_program_file(Input& input) {
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
         throw Error(name, "is UTF-16", "save it as UTF-8");
     // Every program has an `exit`, which is mostly zeros.
-    if (bytes.find('\0') != bytes.npos) return {name, {}, from_bytecode(bytes, name)};
+    if (bytes.find('\0') != bytes.npos) return {name, {}, Program{.slots = slots_from(bytes_of(bytes), name)}};
 
     ProgramFile file{name, std::move(bytes)};
     if (classic::is_listing(file.text))

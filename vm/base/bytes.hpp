@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 namespace weir {
 
 static_assert(std::endian::native == std::endian::little, "weir models a little-endian machine, and runs on one");
 
 using Bytes = std::span<const uint8_t>;
+
+inline Bytes bytes_of(std::string_view text) { return {reinterpret_cast<const uint8_t*>(text.data()), text.size()}; }
 
 template <std::unsigned_integral Word>
 constexpr Word swap_bytes(Word word) {

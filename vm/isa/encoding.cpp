@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "vm/base/error.hpp"
 #include "vm/isa/opcodes.hpp"
 
 namespace weir {
@@ -193,6 +194,15 @@ private:
 };
 
 }  // namespace
+
+std::vector<Slot> slots_from(Bytes bytes, std::string_view file) {
+    if (bytes.size() % sizeof(Slot) != 0)
+        throw Error(file, fmt::format("its {} bytes are not a whole number of 8-byte instructions", bytes.size()));
+    std::vector<Slot> slots;
+    for (size_t at = 0; at < bytes.size(); at += sizeof(Slot))
+        slots.push_back(std::bit_cast<Slot>(load<uint64_t>(&bytes[at])));
+    return slots;
+}
 
 std::variant<Code, Malformed> decode(std::span<const Slot> slots) try {
     Code code;

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "vm/base/bytes.hpp"
 #include "vm/isa/instruction.hpp"
 
 namespace weir {
@@ -19,6 +20,9 @@ struct Slot {
     bool operator==(const Slot&) const = default;
 };
 static_assert(sizeof(Slot) == 8);
+
+/// Throws an `Error` that names `file` if the bytes are not whole slots.
+std::vector<Slot> slots_from(Bytes bytes, std::string_view file);
 
 struct Malformed {
     Pc pc;
