@@ -11,7 +11,7 @@ BUILD    := build
 CXXFLAGS ?= -O2 -g1
 endif
 
-MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
 WARNINGS  := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE  := -std=c++20 -I. -DASMJIT_STATIC
 HARDENING := -fstack-protector-strong

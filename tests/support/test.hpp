@@ -25,7 +25,7 @@ struct Suite {
 
 /// One case for each row of a table, named by the row's `name`.
 template <class Table, class Check>
-Cases rows(const Table& table, Check check) {
+Cases rows(const Table& table, const Check& check) {
     Cases cases;
     for (const auto& row : table) cases.push_back({std::string(row.name), [=] { check(row); }});
     return cases;

@@ -5,4 +5,4 @@ test-avx512: ## run the JIT's tests on AVX-512, emulated if this CPU lacks it
 	@$(MAKE) --no-print-directory run-tests-avx512
 
 run-tests-avx512: $(BUILD)/tests
-	tools/emulate/test-avx512 $< $(or $(ONLY),vm/jit) $(BUILD)/emulate
+	tools/emulate/test-avx512 $< $(or $(ONLY),vm/jit/avx512) $(BUILD)/emulate

@@ -16,7 +16,7 @@ public:
 
     /// Writes all of it, or throws an `Error`.
     void write(Bytes bytes);
-    void write(std::string_view text) { write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
+    void write(std::string_view text) { write(bytes_of(text)); }
     /// Includes what a failed `write` got through.
     uint64_t written() const { return written_; }
     /// Takes back all but the first `size` bytes, where that is possible.

@@ -24,9 +24,16 @@ struct Pattern {
     std::string_view after;
 };
 
-std::string operand_text(const Pattern& pattern, uint32_t k, int64_t index) {
+/// What libpcap calls the offsets SKF_AD_OFF, SKF_AD_OFF + 4 and so on.
+constexpr std::string_view metadata_names[] = {"proto", "type",   "ifidx",  "nla",      "nlan",  "mark",
+                                               "queue", "hatype", "rxhash", "cpu",      "xor_x", "vlan_tci",
+                                               "vlanp", "poff",   "random", "vlan_tpid"};
+
+std::string operand_text(const Pattern& pattern, const Instruction& in, int64_t index) {
+    const uint32_t k = in.k;
     std::string value;
     if (pattern.placeholder == 'd') value = std::to_string(static_cast<int32_t>(k));
+    if (reads_metadata(in) && k % 4 == 0) value = metadata_names[(k - SKF_AD_OFF) / 4];
     if (pattern.placeholder == 'x') value = fmt::format("{:#x}", k);
     if (pattern.placeholder == 't') value = std::to_string(index + 1 + static_cast<int32_t>(k));
     return fmt::format("{}{}{}", pattern.before, value, pattern.after);
@@ -35,7 +42,7 @@ std::string operand_text(const Pattern& pattern, uint32_t k, int64_t index) {
 std::string mnemonic_line(const Instruction& in, int64_t index) {
     const Opcode* opcode = opcode_of(in);
     if (!opcode) return fmt::format("({:03}) unimp    {:#x}\n", index, in.code);
-    const std::string operand = operand_text(Pattern(opcode->operand), in.k, index);
+    const std::string operand = operand_text(Pattern(opcode->operand), in, index);
     if (!is_branch(in)) return fmt::format("({:03}) {:8} {}\n", index, opcode->mnemonic, operand);
     return fmt::format("({:03}) {:8} {:16} jt {}\tjf {}\n", index, opcode->mnemonic, operand, index + 1 + in.jt,
                        index + 1 + in.jf);
@@ -99,10 +106,9 @@ private:
             if (opcode.mnemonic != name) continue;
             const Pattern pattern(opcode.operand);
             const Scanner before = in_;
-            if (in_.take(token(pattern.before)) && (!pattern.placeholder || at_number())) {
-                const uint32_t k = pattern.placeholder ? in_.number(32) : 0;
+            if (const auto k = in_.take(token(pattern.before)) ? constant(pattern) : std::nullopt) {
                 in_.expect(token(pattern.after));
-                return {.code = opcode.code, .k = k};
+                return {.code = opcode.code, .k = *k};
             }
             in_ = before;
             forms += fmt::format("{}{}{}{}", forms.empty() ? "" : " or ", pattern.before,
@@ -140,7 +146,13 @@ private:
                 static_cast<uint32_t>(field(32))};
     }
 
-    bool at_number() { return std::isdigit(static_cast<unsigned char>(in_.peek())) || in_.peek() == '-'; }
+    std::optional<uint32_t> constant(const Pattern& pattern) {
+        if (!pattern.placeholder) return 0;
+        if (std::isdigit(static_cast<unsigned char>(in_.peek())) || in_.peek() == '-') return in_.number(32);
+        for (uint32_t i = 0; i < std::size(metadata_names); ++i)
+            if (pattern.before == "[" && in_.take(metadata_names[i])) return SKF_AD_OFF + 4 * i;
+        return std::nullopt;
+    }
 
     void end_line() {
         if (!in_.take(";") && !in_.take("#")) in_.expect_end();

@@ -88,7 +88,7 @@ constexpr bool reads_packet(const Instruction& in) {
 }
 /// Linux gives a few offsets from SKF_AD_OFF to facts about the packet.
 constexpr bool reads_metadata(const Instruction& in) {
-    return BPF_CLASS(in.code) == BPF_LD && BPF_MODE(in.code) == BPF_ABS && in.k - SKF_AD_OFF < SKF_AD_MAX;
+    return BPF_CLASS(in.code) == BPF_LD && BPF_MODE(in.code) == BPF_ABS && in.k - SKF_AD_OFF <= SKF_AD_VLAN_TPID;
 }
 
 /// Calls `visit` with the index of each instruction that can run after the one at `index`.

@@ -149,10 +149,7 @@ private:
         target();
         return CallLocal{};
     }
-    template <class WithoutOperands>
-    WithoutOperands with_operands(WithoutOperands in) {
-        return in;
-    }
+    static Instruction with_operands(const Instruction& without_any) { return without_any; }
 
     Reg reg() {
         in_.take("%");

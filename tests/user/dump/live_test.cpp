@@ -213,7 +213,7 @@ void interfaces_are_listed_and_numbered() {
     };
     expect_contains(Capture(network, "weir dump").stop(SIGINT).err, "listening on " + name_at("1."));
     expect_contains(Capture(network, "weir dump -i 2").stop(SIGINT).err, "listening on " + name_at("2."));
-    expect_equal(scratch.run("weir dump -i near -ddd vlan 7").out, scratch.run("tcpdump -i near -ddd vlan 7").out);
+    expect_equal(scratch.run("weir dump -i near -d vlan 7").out, scratch.run("tcpdump -i near -d vlan 7").out);
 }
 
 struct Refused {

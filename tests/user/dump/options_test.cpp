@@ -25,7 +25,7 @@ constexpr Line lines[] = {
     {"-ddd", "-ddd vlan and icmp"},
     {"-d unoptimised", "-d -O host 192.0.2.1"},
     {"-d for a link type", "-d -y LINUX_SLL2 inbound"},
-    {"-d for a socket's metadata", "-ddd inbound"},
+    {"-d for a socket's metadata", "-d inbound"},
     {"-d for a file", "-d -r in.pcap arp"},
     {"-d for no expression", "-d"},
 };

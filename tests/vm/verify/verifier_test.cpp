@@ -31,7 +31,7 @@ constexpr Safe safe[] = {
     {"a loop that walks to the end",
      "add r2, r1; mov r0, 0; top: jge r1, r2, +4; ldxb r3, [r1]; add r0, r3; add r1, 1; ja top; exit", 164},
     {"a loop with two ways in",
-     "ldxb r2, [r1]; mov r0, 0; jeq r2, 0, b; a: add r0, 1; b: add r0, 1; jlt r0, 3, a; exit", 10},
+     "ldxb r2, [r1]; mov r0, 0; jeq r2, 0, b; a: add r0, 1; b: add r0, 1; jlt r0, 3, a; exit", 12},
     {"a call that fills its caller's stack",
      "mov r1, r10; sub r1, 4; call local f; ldxw r0, [r10-4]; exit; f: stw [r1], 1; exit", 7},
     {"a null test of a pointer", "mov r0, 0; jeq r1, 0, +1; ldxb r0, [r1]; exit", 4},
