@@ -1,10 +1,6 @@
 #include "user/filter/expression_file.hpp"
 
-#include <fmt/core.h>
-
-#include <cstdio>
-#include <memory>
-
+#include "user/capture/input.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -13,26 +9,18 @@ namespace {
 constexpr size_t max_file_size = 16 << 20;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-struct CloseFile {
-    void operator()(FILE* file) const { std::fclose(file); }
-};
-
 }  // namespace
 
 std::string read_expression_file(const std::string& path) {
-    const std::unique_ptr<FILE, CloseFile> file(std::fopen(path.c_str(), "re"));
-    if (!file) throw system_error(path);
+    const std::string text = Input(path).read_all(max_file_size);
+    // libpcap would take a null for the end, and filter by what came before it.
+    if (text.find('\0') != text.npos)
+        throw Error(path, "holds a null byte, as UTF-16 and binary files do", "save it as UTF-8 text");
     std::string expression;
-    bool in_comment = false;
-    size_t size = 0;
-    for (int c = 0; (c = std::getc(file.get())) != EOF;) {
-        // libpcap would take a null for the end, and filter by what came before it.
-        if (c == '\0') throw Error(path, "holds a null byte, as UTF-16 and binary files do", "save it as UTF-8 text");
-        if (++size > max_file_size) throw Error(path, fmt::format("is over {} bytes long", max_file_size));
+    for (bool in_comment = false; const char c : text) {
         in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
-        if (!in_comment) expression += static_cast<char>(c);
+        if (!in_comment) expression += c;
     }
-    if (std::ferror(file.get())) throw system_error(path);
     if (expression.starts_with(byte_order_mark)) expression.erase(0, byte_order_mark.size());
     return expression;
 }

@@ -82,8 +82,11 @@ private:
 
     void run_block(Work& work, BlockId id, State state) {
         const Block& block = graph_.blocks[id];
-        spend(block.first, block.last - block.first + 1);
+
         for (Pc pc = block.first; pc <= block.last; ++pc) {
+            // A store searches and shifts the cells of a stack.
+            const bool stores = std::holds_alternative<Store>(code_[pc]) || std::holds_alternative<Atomic>(code_[pc]);
+            spend(pc, 1 + (stores ? state.size() / values_per_step : 0));
             std::visit(step(state, pc), code_[pc]);
             state.cost += !std::holds_alternative<Filler>(code_[pc]);
         }

@@ -71,24 +71,31 @@ void long_filters_match_libpcap(EngineKind kind) {
     }
 }
 
+unsigned lanes_of(EngineKind kind) { return kind == EngineKind::avx2 ? 8 : 16; }
+
 /// Right answers alone would not show it if the scalar code were doing all the work.
 void ordinary_packets_stay_in_lanes(EngineKind kind) {
     const GuardedPackets packets(256, true);
     const Batch batch = packets.batch();
     for (const char* expression : {"host 192.0.2.1", "tcp port 80", "tcp[((tcp[12] & 0xf0) >> 2):4] = 0x47455420"}) {
         for (const bool optimise : {false, true}) {
-            const auto kernel =
-                jit::compile_lanes(verify_filter(*compiled(expression, optimise)), kind == EngineKind::avx2 ? 8 : 16);
+            const auto kernel = jit::compile_lanes(verify_filter(*compiled(expression, optimise)), lanes_of(kind));
             expect(kernel.has_value(), "a lane kernel");
             uint32_t verdicts[256];
             uint64_t escaped[4];
             kernel->code.entry<jit::LaneKernel::Entry>()(batch.data, batch.captured, batch.length, verdicts, escaped,
-                                                         batch.count);
+                                                         batch.count, batch.data);
             for (size_t i = 0; i < batch.count; ++i)
                 if (escaped[i / 64] >> i % 64 & 1)
                     expect(batch.data[i][14] != 0x45, "only packets with IPv4 options to escape");
         }
     }
+}
+
+void huge_graphs_are_left_to_scalar_code(EngineKind kind) {
+    std::string source = "mov r6, r1; ldabsw 0\n";
+    for (int i = 0; i < 2000; ++i) source += "be32 r0\n";
+    expect(!jit::compile_lanes(accepted(assembled(source + "exit")), lanes_of(kind)), "no lane kernel");
 }
 
 template <EngineKind kind>
@@ -102,6 +109,7 @@ Cases cases() {
     add("long filters match libpcap", long_filters_match_libpcap);
     if (kind >= EngineKind::scalar) add("generated programs match the interpreter", programs_match_the_interpreter);
     if (kind >= EngineKind::avx2) add("ordinary packets stay in lanes", ordinary_packets_stay_in_lanes);
+    if (kind >= EngineKind::avx2) add("huge graphs are left to scalar code", huge_graphs_are_left_to_scalar_code);
     return all;
 }
 

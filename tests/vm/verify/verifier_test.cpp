@@ -92,7 +92,7 @@ constexpr Unsafe unsafe[] = {
     {"stb [r10-300], 0; call local f; exit; f: stb [r10-200], 0; mov r0, 0; exit", 0, "544 bytes of stack"},
     {"ja -1", 0, "might never end"},
     {"top: ldxb r0, [r1]; jne r0, 0, top; exit", 0, "might never end"},
-    {"mov r0, 0; top: add r0, 2; jne r0, 7, top; exit", 1, "no proof that it ends"},
+    {"mov r0, 0; top: add r0, 2; jne r0, 7, top; exit", 2, "no proof that it ends"},
     {"ldxb r2, [r1]; call r2; exit", 1, "number from 0 to 255"},
     {"mov r6, r1; ldabsb 0; exit", 1, "has none"},
     {"ldabsb 0; exit", 0, "context's own address in r6", &socket_hook},

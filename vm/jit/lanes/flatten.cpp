@@ -9,6 +9,10 @@
 namespace weir::jit {
 namespace {
 
+// Lanes run every block for every packet, and allocating their registers takes quadratic time.
+constexpr size_t max_slots = 8192;
+constexpr size_t max_nodes = 4096;
+
 constexpr uint32_t sign_bit = 0x8000'0000;
 
 /// The packets that are at one point, and what they hold there. A lane holds the low half of each register, which is
@@ -24,7 +28,7 @@ class Flattener {
 public:
     explicit Flattener(const Verified& program) : program_(program), arrivals_(program.graph().blocks.size()) {}
 
-    Flattened run() {
+    std::optional<Flattened> run() {
         arrivals_[0].mask = Graph::everyone;
         arrivals_[0].registers.fill(constant(0));
         for (block_ = 0; block_ < arrivals_.size(); ++block_) {
@@ -32,10 +36,12 @@ public:
             for (pc_ = block().first; pc_ <= block().last && path_.mask != Graph::nobody; ++pc_)
                 std::visit([this](const auto& in) { step(in); }, program_.code()[pc_]);
             send(block().next, path_.mask);
+            if (graph_.size() > max_nodes) return std::nullopt;
         }
+        if (escaped_ == Graph::everyone) return std::nullopt;
         NodeId verdict = constant(0);
         for (const auto& [value, mask] : exits_) verdict = graph_.select(mask, value, verdict);
-        return {std::move(graph_), verdict, escaped_};
+        return Flattened{std::move(graph_), verdict, escaped_};
     }
 
 private:
@@ -245,6 +251,9 @@ private:
 
 }  // namespace
 
-Flattened flatten(const Verified& program) { return Flattener(program).run(); }
+std::optional<Flattened> flatten(const Verified& program) {
+    if (program.code().size() > max_slots) return std::nullopt;
+    return Flattener(program).run();
+}
 
 }  // namespace weir::jit

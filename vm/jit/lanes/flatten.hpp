@@ -14,6 +14,7 @@ struct Flattened {
 };
 
 /// Turns branches into masks: every block runs, for the packets that reach it.
-Flattened flatten(const Verified& program);
+/// Gives nothing if the program is huge, or if no packet could finish in lanes.
+std::optional<Flattened> flatten(const Verified& program);
 
 }  // namespace weir::jit

@@ -63,6 +63,7 @@ public:
     NodeId either(NodeId a, NodeId b);
     NodeId without(NodeId mask, NodeId removed);
 
+    size_t size() const { return nodes_.size(); }
     const Node& operator[](NodeId id) const { return nodes_[id]; }
     std::optional<uint32_t> constant_in(NodeId id) const;
     /// The nodes that `results` depend on, inputs first.

@@ -13,8 +13,8 @@ using Kind = Node::Kind;
 using Vec = Vectors::Vec;
 using Mask = Vectors::Mask;
 
-/// Lanes run every block for every packet, and allocating their registers takes more than linear time.
-constexpr size_t max_lane_slots = 8192;
+/// Spilled vectors. A larger frame could step over the guard below a thread's stack.
+constexpr uint32_t max_frame_size = 32 << 10;
 constexpr uint32_t zero_bytes = 0x80808080;
 
 std::vector<uint32_t> pieces_for(const Graph& graph, const std::vector<NodeId>& nodes) {
@@ -32,9 +32,10 @@ public:
           pieces_(pieces_for(flat.graph, nodes_)),
           values_(nodes_.back() + 1),
           cc_(&draft.code) {
-        auto* function = cc_.addFunc(asmjit::FuncSignatureT<void, void*, void*, void*, void*, void*, size_t>());
-        for (size_t i = 0; x86::Gp * argument : {&data_, &captured_, &length_, &verdicts_, &escaped_, &count_})
-            function->setArg(i++, *argument = cc_.newUIntPtr());
+        function_ = cc_.addFunc(asmjit::FuncSignatureT<void, void*, void*, void*, void*, void*, size_t, void*>());
+        for (size_t i = 0;
+             x86::Gp * argument : {&data_, &captured_, &length_, &verdicts_, &escaped_, &count_, &upcoming_})
+            function_->setArg(i++, *argument = cc_.newUIntPtr());
         vectors_ = lanes == 16 ? avx512_vectors(cc_) : avx2_vectors(cc_);
     }
 
@@ -43,6 +44,7 @@ public:
         first_ = cc_.newUIntPtr();
         cc_.xor_(first_, first_);
         cc_.bind(group);
+        prefetch();
         for (const NodeId id : nodes_) values_[id] = evaluate(flat_.graph[id]);
         cc_.vmovups(words_in(verdicts_), vectors_->in_register(values_[flat_.verdict]));
         vectors_->store_bits(x86::ptr(escaped_), mask(flat_.escaped));
@@ -56,6 +58,7 @@ public:
         cc_.finalize();
     }
 
+    uint32_t frame_size() const { return function_->frame().finalStackSize(); }
     uint32_t reach() const { return pieces_.empty() ? 0 : pieces_.back() + piece_size; }
 
 private:
@@ -146,6 +149,16 @@ private:
         return row;
     }
 
+    void prefetch() {
+        if (pieces_.empty()) return;
+        for (unsigned lane = 0; lane < vectors_->lanes; ++lane) {
+            const x86::Gp packet = cc_.newUIntPtr();
+            cc_.mov(packet, x86::ptr(upcoming_, first_, 3, static_cast<int32_t>(8 * lane)));
+            cc_.prefetcht0(x86::ptr(packet, static_cast<int32_t>(pieces_.front())));
+            cc_.prefetcht0(x86::ptr(packet, static_cast<int32_t>(reach() - 1)));
+        }
+    }
+
     x86::Mem pointer_of(unsigned lane) const { return x86::ptr(data_, first_, 3, static_cast<int32_t>(8 * lane)); }
     x86::Mem words_in(const x86::Gp& array) const { return x86::ptr(array, first_, 2); }
 
@@ -155,21 +168,21 @@ private:
     std::vector<asmjit::Operand> values_;
     std::map<uint32_t, Piece> loaded_;
     x86::Compiler cc_;
+    asmjit::FuncNode* function_;
     std::unique_ptr<Vectors> vectors_;
-    x86::Gp data_, captured_, length_, verdicts_, escaped_, count_;
+    x86::Gp data_, captured_, length_, verdicts_, escaped_, count_, upcoming_;
     x86::Gp first_;  ///< The index of the group's first packet.
 };
 
 }  // namespace
 
 std::optional<LaneKernel> compile_lanes(const Verified& program, unsigned lanes) {
-    if (program.program().hook->argument != Hook::Argument::context || program.code().size() > max_lane_slots)
-        return std::nullopt;
-    const Flattened flat = flatten(program);
-    if (flat.escaped == Graph::everyone) return std::nullopt;
+    const std::optional<Flattened> flat = flatten(program);
+    if (!flat) return std::nullopt;
     Draft draft;
-    KernelWriter writer(flat, lanes, draft);
+    KernelWriter writer(*flat, lanes, draft);
     writer.write();
+    if (writer.frame_size() > max_frame_size) return std::nullopt;
     return LaneKernel{Executable(draft), lanes, writer.reach()};
 }
 

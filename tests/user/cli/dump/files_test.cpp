@@ -1,6 +1,6 @@
 // Whatever a file is like and however it arrives, `weir dump` selects and writes what tcpdump does.
 #include "tests/support/process.hpp"
-#include "tests/user/dump/pcap_file.hpp"
+#include "tests/user/cli/dump/pcap_file.hpp"
 #include "vm/jit/engine.hpp"
 
 namespace weir::test {

@@ -1,5 +1,5 @@
 #include "tests/support/process.hpp"
-#include "tests/user/dump/pcap_file.hpp"
+#include "tests/user/cli/dump/pcap_file.hpp"
 
 namespace weir::test {
 namespace {

@@ -1,6 +1,6 @@
 // Every way in which a file run can go wrong ends with the input intact, a valid output and a message.
 #include "tests/support/process.hpp"
-#include "tests/user/dump/pcap_file.hpp"
+#include "tests/user/cli/dump/pcap_file.hpp"
 
 namespace weir::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <future>
 
 #include "tests/support/process.hpp"
-#include "tests/user/dump/pcap_file.hpp"
+#include "tests/user/cli/dump/pcap_file.hpp"
 #include "user/capture/descriptor.hpp"
 
 namespace weir::test {

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <thread>
 
-#include "tests/user/dump/network.hpp"
+#include "tests/user/cli/dump/network.hpp"
 
 namespace weir::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/user/dump/network.hpp"
+#include "tests/user/cli/dump/network.hpp"
 
 #include <fcntl.h>
 #include <net/if.h>
