@@ -16,7 +16,7 @@ WARNINGS  := -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(if $(WERRO
 LANGUAGE  := -std=c++20 -I. -DASMJIT_STATIC
 HARDENING := -fstack-protector-strong
 LDFLAGS   += -pthread -Wl,--as-needed,-z,relro,-z,now
-LDLIBS    += -lasmjit -lpcap -lbpf -lfmt
+LDLIBS    += -lasmjit -lpcap -lbpf -lelf -lfmt
 
 sources = $(sort $(shell find $(1) -name '*.cpp' 2>/dev/null))
 objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call sources,$(1)))

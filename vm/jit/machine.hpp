@@ -2,7 +2,7 @@
 
 #include "vm/isa/registers.hpp"
 #include "vm/jit/executable.hpp"
-#include "vm/program/helper.hpp"
+#include "vm/runtime/context.hpp"
 
 namespace weir::jit {
 
@@ -35,7 +35,7 @@ public:
     virtual void jump(Label target) = 0;
     virtual void jump_if(const Branch& in, Label target) = 0;
     virtual void call(Label function) = 0;
-    virtual void call(Helper::Function function) = 0;
+    virtual void call(HelperFunction function) = 0;
 };
 
 std::unique_ptr<Machine> x64_machine(Draft& draft);

@@ -58,7 +58,7 @@ private:
     void compile(Load in) {
         if (fact().place.type == Type::context) {
             const ContextField& field = *hook_.field_at(in.from.offset, in.size);
-            in.from.offset = static_cast<int16_t>(in.from.offset - field.offset + field.in_packet);
+            in.from.offset = static_cast<int16_t>(in.from.offset - field.offset + offset_in_packet(field).value());
         }
         machine_.emit(in);
     }
@@ -82,7 +82,7 @@ private:
         if (next != in.target) machine_.jump(label_at(in.target));
     }
 
-    void compile(const CallHelper&) { machine_.call(hook_.helper(*fact().place.offset)->function); }
+    void compile(const CallHelper&) { machine_.call(function_of(*find_helper(hook_, *fact().place.offset))); }
     void compile(const CallLocal& in) { machine_.call(entry_of(graph_.function_at(in.target))); }
     void compile(const Exit&) { machine_.leave(frame_); }
     void compile(const Filler&) {}

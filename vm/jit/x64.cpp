@@ -152,7 +152,7 @@ public:
 
     void call(Label function) override { as_.call(function); }
 
-    void call(Helper::Function function) override {
+    void call(HelperFunction function) override {
         as_.mov(scratch, Imm(function));
         as_.call(scratch);
     }

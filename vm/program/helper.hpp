@@ -1,18 +1,64 @@
+// The functions that hooks lend to their programs: what each takes and gives. vm/runtime has what they do.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+#include <array>
+
+#include "vm/program/hook.hpp"
+#include "vm/program/version.hpp"
 
 namespace weir {
 
-/// A function that a hook lends to its programs. It takes numbers in r1 onwards, and returns one in r0.
 struct Helper {
-    using Function = uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+    enum class Argument : uint8_t {
+        none,
+        number,
+        context,
+        map,
+        key,        ///< Read: a key of the map argument.
+        value,      ///< Read: a value of the map argument.
+        value_out,  ///< The same, but always written whole.
+        // The size of these three is the next `size` argument.
+        in,
+        out,  ///< Always written whole, even on failure.
+        in_out,
+        in_or_null,  ///< As `in`, or null with a size of 0.
+        size,        ///< Above 0.
+        size_or_zero,
+        format,       ///< As `in`, a format for printk. What it asks for follows its size.
+        record_size,  ///< A constant.
+        record,       ///< One that was reserved, which this gives back.
+        socket,
+        held_socket,  ///< One that was looked up, which this gives back.
+        lock,
+        callback,
+        callback_data,  ///< A number or a pointer to the stack, for the callback.
+    };
+    enum class Result : uint8_t { number, nothing, element, record, held_socket };  ///< Pointers may be null.
+
+    enum Trait : uint8_t {
+        moves_packet = 1,  ///< Pointers into the packet are void afterwards.
+        takes_packet = 2,  ///< Its buffers may lie in the packet.
+        needs_stack = 4,   ///< Only a real network stack can answer it.
+    };
 
     uint32_t number;
-    std::string_view name;
-    uint8_t arguments;
-    Function function;
+    std::string_view name;  ///< Without "bpf_".
+    KernelVersion since;
+    uint8_t hooks;
+    std::array<Argument, 5> arguments;
+    Result result = Result::number;
+    uint8_t traits = 0;
+    uint16_t map_use = 0;  ///< The `MapUse` that its map must allow.
 };
+
+std::span<const Helper> all_helpers();
+
+/// Null if weir does not model that helper at that hook.
+const Helper* find_helper(const Hook& hook, uint64_t number);
+
+/// `bpf_loop` refuses to run more rounds than this.
+constexpr uint32_t max_loop_rounds = 1 << 23;
+/// For one packet. Any more fail, and the program carries on.
+constexpr unsigned max_tail_calls = 33;
 
 }  // namespace weir

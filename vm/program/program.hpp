@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "vm/isa/encoding.hpp"
 #include "vm/program/hook.hpp"
+#include "vm/program/map.hpp"
 
 namespace weir {
 
@@ -14,8 +16,17 @@ constexpr unsigned max_call_depth = 8;  ///< Frames, the first included.
 /// What a slot was in the text or code that its author wrote. Lowering and rewriting keep it.
 struct Origin {
     uint32_t instruction = 0;
-    uint32_t line = 0;  ///< From 1, or 0 if there was no text.
+    uint32_t line = 0;               ///< From 1, or 0 if there was no text.
+    uint32_t column = 0;             ///< From 1, or 0 if it is not known.
+    std::optional<uint32_t> source;  ///< Indexes `Program::sources`.
 };
+
+struct SourceLine {
+    std::string file;
+    std::string text;
+};
+
+using Maps = std::vector<MapSpec>;
 
 /// Untrusted eBPF, with what it takes to judge it.
 struct Program {
@@ -24,6 +35,10 @@ struct Program {
     std::vector<Slot> slots;
     std::vector<Origin> origins;  ///< One for each slot, or none if the slots are the original.
     uint32_t memory_size = 0;     ///< See `Hook::Argument::memory`.
+
+    /// Never null. `LoadImmediate` names these by index, and a callback by its distance, as a local call does.
+    std::shared_ptr<const Maps> maps = std::make_shared<const Maps>();
+    std::shared_ptr<const std::vector<SourceLine>> sources;
 
     Origin origin(Pc pc) const { return pc < origins.size() ? origins[pc] : Origin{pc}; }
 };
@@ -39,6 +54,12 @@ struct Refusal {
     std::string cause;
     std::string remedy;
     Kind kind = Kind::rejected;
+
+    struct Note {
+        std::optional<Origin> origin;
+        std::string text;
+    };
+    std::vector<Note> notes;  ///< What is known there, and the branches that lead to it.
 };
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 
 #include "vm/isa/semantics.hpp"
 #include "vm/program/program.hpp"
+#include "vm/runtime/context.hpp"
 
 namespace weir {
 namespace {
@@ -103,9 +104,9 @@ private:
     }
 
     void step(const CallHelper& in) {
-        const Helper* helper = hook_.helper(value(in.number));
-        if (!helper) fault("it calls a helper that does not exist");
-        reg_[r0] = helper->function(reg_[r1], reg_[r2], reg_[r3], reg_[r4], reg_[r5]);
+        const Helper* helper = find_helper(hook_, value(in.number));
+        if (!helper || !function_of(*helper)) fault("it calls a helper that does not exist");
+        reg_[r0] = function_of(*helper)(reg_[r1], reg_[r2], reg_[r3], reg_[r4], reg_[r5]);
     }
 
     void step(const CallLocal& in) {
@@ -133,7 +134,8 @@ private:
         if (!has_context() || offset >> 32 != 0) return writable(address, size);
         const ContextField* field = hook_.field_at(static_cast<int64_t>(offset), size);
         if (!field) fault("it reads a field that the context does not have");
-        return reinterpret_cast<const uint8_t*>(&input_.packet) + field->in_packet + (offset - field->offset);
+        return reinterpret_cast<const uint8_t*>(&input_.packet) + offset_in_packet(*field).value() +
+               (offset - field->offset);
     }
 
     uint8_t* writable(Address address, uint8_t size) {

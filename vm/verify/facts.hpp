@@ -22,6 +22,8 @@ struct Fact {
     bool jumps = false;          ///< A branch may be taken.
     bool falls_through = false;  ///< A branch may be left untaken.
     Place place;
+    /// For a call of a helper, its map argument, if that is always the same map and not a member of a map of maps.
+    std::optional<uint32_t> map;
     /// No number that it reads from a register or an immediate is larger. All ones, if it reads a pointer.
     uint64_t largest_operand = 0;
     /// The packet has at least this many bytes.
@@ -32,7 +34,9 @@ struct Facts {
     std::vector<Fact> at;               ///< Indexed by `Pc`.
     std::vector<uint16_t> frame_sizes;  ///< The bytes of stack that each function uses.
     uint32_t stack_bytes = 0;           ///< For the deepest chain of calls.
-    uint64_t max_instructions = 0;      ///< That one packet can cost.
+    uint64_t max_instructions = 0;      ///< That one packet can cost, up to any tail call.
+    bool tail_calls = false;
+    bool changes_packet = false;  ///< It may write to the packet or its context, or call a helper that does.
 };
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vm/isa/assembly.hpp"
+#include "vm/program/helper.hpp"
 #include "vm/verify/comparison.hpp"
 
 namespace weir {
@@ -76,7 +77,8 @@ void Step::operator()(const CallHelper& in) {
     const Value number = read(in.number, Width::w64);
     if (!number.is_number() || !number.number.is_constant())
         reject(fmt::format("the helper's number is {}", describe(number)), "call one helper, by a constant");
-    const Helper* helper = program_.hook->helper(number.number.range.low);
+    const Helper* helper =
+        program_.hook == &memory_hook ? find_helper(*program_.hook, number.number.range.low) : nullptr;
     if (!helper)
         unsupported(fmt::format("it calls helper {}, which weir does not model at the {} hook",
                                 signed_low(number.number), program_.hook->name));
@@ -84,7 +86,8 @@ void Step::operator()(const CallHelper& in) {
     if (!fact_.place.offset) reject("it calls different helpers on different paths", "call one helper, by a constant");
 
     Labels labels = 0;
-    for (uint8_t i = 0; i < helper->arguments; ++i) labels |= read_number(Reg(r1 + i), "passes a helper").labels;
+    for (uint8_t i = 0; helper->arguments[i] != Helper::Argument::none; ++i)
+        labels |= read_number(Reg(r1 + i), "passes a helper").labels;
     return_from_call(Value::of({}, labels));
 }
 

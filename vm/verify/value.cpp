@@ -16,7 +16,7 @@ std::string describe(const Value& value) {
     case Type::context: return "a pointer to the context";
     case Type::stack: return "a pointer to the stack";
     case Type::memory: return "a pointer to memory";
-    case Type::number: break;
+    default: break;
     }
     const Number& n = value.number;
     if (n.is_constant()) return fmt::format("the number {}", signed_low(n));

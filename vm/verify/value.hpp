@@ -25,7 +25,15 @@ enum class Type : uint8_t {
     number,
     context,
     stack,
-    memory,
+    memory,  ///< The memory hook's buffer, or a record that is reserved in a ring buffer.
+    packet,  ///< Offsets are from `data`.
+    packet_end,
+    packet_meta,  ///< Offsets are from `data_meta`.
+    map,
+    map_value,
+    socket,
+    function,
+    stale,  ///< A pointer to something that has moved or been given back.
     mixed,  ///< Different types on different paths, so as unusable as `unset`.
 };
 

@@ -125,7 +125,7 @@ private:
     void step(const Load& in) {
         const auto [type, offset] = fact().place;
         if (in.size < 4 || !offset) return escape();
-        if (type == Type::context && hook().field_at(*offset, in.size)->in_packet == offsetof(Packet, length))
+        if (type == Type::context && hook().field_at(*offset, in.size)->name == "len")
             reg(in.dst) = graph_.length();
         else if (type == Type::stack && path_.stack_words.contains(*offset))
             reg(in.dst) = path_.stack_words[*offset];

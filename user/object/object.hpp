@@ -1,0 +1,36 @@
+// What `clang -target bpf` makes, linked into programs that can be verified.
+#pragma once
+
+#include <memory>
+
+#include "vm/program/program.hpp"
+
+namespace weir {
+
+class Types;
+
+struct Object {
+    struct Entry {
+        std::string section;
+        /// Its `hook` is null if the section does not name one of `packet_hooks`.
+        Program program;
+        /// Set if it cannot be verified at all: it is of another kind, such as a kprobe, or it cannot be linked.
+        std::optional<Refusal> refusal;
+    };
+
+    std::vector<Entry> programs;  ///< In the file's order. They all share `maps`.
+    std::shared_ptr<const Maps> maps;
+    std::shared_ptr<const Types> types;  ///< Its BTF, checked; null if it has none.
+    std::string licence;
+};
+
+struct ObjectOptions {
+    /// For the programs whose sections name no kind at all. Without it, the hook is worked out from the object.
+    const Hook* hook = nullptr;
+    std::vector<std::string> settings;  ///< NAME=VALUE, for global variables.
+};
+
+/// Throws an `Error` that names `file` and the damage, if it is not a sound object.
+Object read_object(Bytes bytes, std::string_view file, const ObjectOptions& options = {});
+
+}  // namespace weir
