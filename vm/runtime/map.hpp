@@ -1,0 +1,75 @@
+// The contents of maps in userland. One thread at a time may use them, and the host only between packets.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "vm/base/bytes.hpp"
+#include "vm/program/program.hpp"
+
+namespace weir {
+
+/// An `int` here is 0 or the kernel's negative error code, and flags are the kernel's too.
+class Map {
+public:
+    using Visitor = std::function<void(Bytes key, Bytes value)>;
+
+    explicit Map(const MapSpec& spec) : spec_(spec) {}
+    virtual ~Map() = default;
+
+    const MapSpec& spec() const { return spec_; }
+
+    // For the host. Bytes of the wrong size are an `Error`. A queue's key is empty: these peek, push and pop.
+
+    /// Valid until the map next changes. It does not count as a use of an LRU entry.
+    std::optional<Bytes> get(Bytes key);
+    int set(Bytes key, Bytes value, uint64_t flags = 0);
+    int erase(Bytes key);
+    /// An array is visited whole, and a queue or a stack in the order that it would pop. `visit` must not change it.
+    virtual void for_each(const Visitor& visit) = 0;
+
+    // For helpers, whose arguments are known to have the right sizes.
+
+    virtual uint8_t* lookup(const uint8_t* key) = 0;
+    virtual int update(const uint8_t* key, const uint8_t* value, uint64_t flags) = 0;
+    virtual int remove(const uint8_t* key) = 0;
+
+private:
+    virtual const uint8_t* peek(const uint8_t* key) { return lookup(key); }
+
+    const MapSpec& spec_;
+};
+
+/// All the maps of one object, which its programs share.
+class MapStore {
+public:
+    static constexpr uint64_t default_memory_limit = uint64_t{4} << 30;
+
+    struct Member {
+        std::vector<uint8_t> key;
+        std::string name;
+    };
+
+    /// Makes the maps, with their initial data and members. Throws an `Error` if the kernel would refuse one, or if
+    /// their `memory_bytes` add up to more than the limit. Memory is touched only as it is used.
+    explicit MapStore(std::shared_ptr<const Maps> specs, uint64_t memory_limit = default_memory_limit);
+    ~MapStore();
+
+    const Maps& specs() const { return *specs_; }
+    /// Null for a template, or for what does not exist.
+    Map* at(MapIndex index) const { return index < maps_.size() ? maps_[index].get() : nullptr; }
+    Map* named(std::string_view name) const;
+
+    /// Puts a program in a program array, or a map in a map of maps. Throws an `Error` if it does not fit there.
+    void set_member(Map& outer, Bytes key, std::string_view name);
+    std::vector<Member> members(Map& outer) const;
+    /// A program array's values index this.
+    const std::vector<std::string>& program_names() const { return program_names_; }
+
+private:
+    std::shared_ptr<const Maps> specs_;
+    std::vector<std::unique_ptr<Map>> maps_;
+    std::vector<std::string> program_names_;
+};
+
+}  // namespace weir
