@@ -10,17 +10,25 @@ namespace weir {
 class Types;
 
 struct Object {
+    /// What the kernel calls function information.
+    struct FunctionType {
+        Pc first;
+        uint32_t type;  ///< In `types`.
+    };
+
     struct Entry {
         std::string section;
         /// Its `hook` is null if the section does not name one of `packet_hooks`.
         Program program;
         /// Set if it cannot be verified at all: it is of another kind, such as a kprobe, or it cannot be linked.
         std::optional<Refusal> refusal;
+        /// One for each of its functions, in order, or none if the object does not describe them all.
+        std::vector<FunctionType> functions;
     };
 
     std::vector<Entry> programs;  ///< In the file's order. They all share `maps`.
     std::shared_ptr<const Maps> maps;
-    std::shared_ptr<const Types> types;  ///< Its BTF, checked; null if it has none.
+    std::shared_ptr<const Types> types;  ///< Its BTF, checked and fit for the kernel; null if it has none.
     std::string licence;
 };
 
