@@ -11,6 +11,9 @@ namespace weir::cli {
 constexpr int exit_done = 0;
 constexpr int exit_refused = 1;
 
+constexpr const char* program_file_help =
+    "a clang object, a classic listing, eBPF assembly or bytecode; - is standard input";
+
 /// Returns false if the user asked only for help, which it has then printed.
 inline bool parse_arguments(CLI::App& app, int argc, char** argv) try {
     app.parse(argc, argv);

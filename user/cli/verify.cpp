@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <charconv>
 #include <chrono>
 #include <nlohmann/json.hpp>
 
@@ -7,85 +8,167 @@
 #include "user/cli/arguments.hpp"
 #include "user/cli/commands.hpp"
 #include "user/object/program_file.hpp"
-#include "vm/verify/verifier.hpp"
+#include "vm/program/helper.hpp"
+#include "vm/program/requirements.hpp"
 
 namespace weir::cli {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 struct Report {
-    const Hook* hook;
-    size_t instructions = 0;  ///< Of eBPF, so 0 for a classic filter that could not be lowered.
-    Judgement judgement = Refusal{};
+    const Program* program;
+    std::optional<Refusal> refusal;
     double microseconds = 0;
+    uint64_t max_instructions = 0;
+    uint32_t stack_bytes = 0;
+    uint64_t map_bytes = 0;
+    bool tail_calls = false;
+    std::vector<Requirement> lacking;
 };
 
-Report judge(const ProgramFile& file, std::optional<uint32_t> memory_size) {
-    Report report{memory_size ? &memory_hook : &socket_hook};
+std::string text_of(KernelVersion version) { return fmt::format("{}.{}", version.major, version.minor); }
+
+/// Takes what `uname -r` prints, too.
+KernelVersion version_from(const std::string& text) {
+    const size_t dot = text.find('.');
+    KernelVersion version;
+    const auto read = [&](size_t at, unsigned& number) {
+        return std::from_chars(&text[at], &text[text.size()], number).ec == std::errc{};
+    };
+    if (dot == text.npos || !read(0, version.major) || !read(dot + 1, version.minor))
+        throw Error("--kernel " + text, "is not a release of Linux", "write it like 6.1");
+    return version;
+}
+
+Report report_on(const Object::Entry& entry, std::optional<KernelVersion> kernel) {
     const auto start = std::chrono::steady_clock::now();
-    auto lowered = file.program();
-    if (auto* program = std::get_if<Program>(&lowered)) {
-        program->hook = report.hook;
-        program->memory_size = memory_size.value_or(0);
-        report.instructions = program->slots.size();
-        report.judgement = verify(std::move(*program));
-    } else {
-        report.judgement = std::get<Refusal>(lowered);
-    }
+    const Judgement judgement = judge(entry);
+    Report report{&entry.program};
     report.microseconds = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+    const auto* verified = std::get_if<Verified>(&judgement);
+    if (!verified) {
+        report.refusal = std::get<Refusal>(judgement);
+        return report;
+    }
+    const Facts& facts = verified->facts();
+    report.max_instructions = facts.max_instructions;
+    report.stack_bytes = facts.stack_bytes;
+    report.map_bytes = facts.map_bytes;
+    report.tail_calls = facts.tail_calls;
+    if (kernel) report.lacking = lacking_in(*kernel, entry.program, verified->code());
     return report;
 }
 
-std::string as_text(const ProgramFile& file, const Report& report) {
-    if (const auto* refusal = std::get_if<Refusal>(&report.judgement)) return file.explain(*refusal);
-    const Facts& facts = std::get<Verified>(report.judgement).facts();
-    return fmt::format(
-        "{}: accepted for the {} hook: {} eBPF instructions, at most {} for a packet, {} bytes of stack\n",
-        printable(file.name), report.hook->name, report.instructions, facts.max_instructions, facts.stack_bytes);
+/// A tail call may go to any program at the same hook, again and again up to the limit.
+uint64_t cost_with_tail_calls(const Report& report, const std::vector<Report>& all) {
+    uint64_t onward = 0, last = 0;
+    for (const Report& other : all) {
+        if (!report.tail_calls || other.program->hook != report.program->hook) continue;
+        last = std::max(last, other.max_instructions);
+        if (other.tail_calls) onward = std::max(onward, other.max_instructions);
+    }
+    return report.max_instructions + (max_tail_calls - 1) * onward + last;
 }
 
-std::string as_json(const ProgramFile& file, const Report& report) {
-    using Json = nlohmann::ordered_json;
-    Json program = {{"name", std::filesystem::path(file.name).stem()},
-                    {"hook", report.hook->name},
-                    {"verdict", "accepted"},
-                    {"instructions", report.instructions},
-                    {"max_instructions", nullptr},
-                    {"verify_us", report.microseconds}};
-    if (const auto* refusal = std::get_if<Refusal>(&report.judgement)) {
-        program["verdict"] = name_of(refusal->kind);
-        program["reason"] = {{"instruction", refusal->origin.instruction},
-                             {"line", refusal->origin.line != 0 ? Json(refusal->origin.line) : Json()},
-                             {"cause", refusal->cause},
-                             {"remedy", refusal->remedy}};
-    } else {
-        const Facts& facts = std::get<Verified>(report.judgement).facts();
-        program["max_instructions"] = facts.max_instructions;
-        program["stack_bytes"] = facts.stack_bytes;
+std::string as_text(const ProgramFile& file, const Report& report, uint64_t cost) {
+    const Program& program = *report.program;
+    if (report.refusal) return file.explain(program, *report.refusal);
+    std::string text = fmt::format("{}: {}accepted for the {} hook: {} eBPF instructions, at most {} for a packet",
+                                   printable(file.name), file.is_elf ? printable(program.name) + " is " : "",
+                                   program.hook->name, program.slots.size(), report.max_instructions);
+    if (report.tail_calls) text += fmt::format(" ({} with tail calls)", cost);
+    text += fmt::format(", {} bytes of stack", report.stack_bytes);
+    if (report.map_bytes != 0) text += fmt::format(", {} of maps", report.map_bytes);
+    for (const auto& [what, since, use] : report.lacking)
+        text += fmt::format("\n  needs Linux {} for {}, first at {} {}", text_of(since), what,
+                            use.line != 0 ? "line" : "instruction", use.line != 0 ? use.line : use.instruction);
+    return text + '\n';
+}
+
+Json as_json(const Program& program, const Origin& origin) {
+    return {{"instruction", origin.instruction},
+            {"file", origin.source ? Json((*program.sources)[*origin.source].file) : Json()},
+            {"line", origin.line != 0 ? Json(origin.line) : Json()}};
+}
+
+Json as_json(const Report& report, uint64_t cost) {
+    const Program& program = *report.program;
+    Json json = {{"name", program.name},
+                 {"hook", program.hook ? Json(program.hook->name) : Json()},
+                 {"verdict", report.refusal ? name_of(report.refusal->kind) : "accepted"},
+                 {"instructions", program.slots.size()},
+                 {"max_instructions", report.refusal ? Json() : Json(cost)},
+                 {"verify_us", report.microseconds}};
+    if (report.refusal) {
+        json["reason"] = as_json(program, report.refusal->origin);
+        json["reason"].update({{"cause", report.refusal->cause}, {"remedy", report.refusal->remedy}});
+        return json;
     }
-    return Json{{"programs", Json::array({program})}}.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+    json.update({{"stack_bytes", report.stack_bytes}, {"map_bytes", report.map_bytes}});
+    for (const auto& [what, since, use] : report.lacking) {
+        json["kernel_lacks"].push_back({{"what", what}, {"since", text_of(since)}});
+        json["kernel_lacks"].back().update(as_json(program, use));
+    }
+    return json;
 }
 
 }  // namespace
 
 int verify_command(int argc, char** argv) {
-    std::string path;
+    std::string path, only, hook, kernel;
+    ObjectOptions options;
     std::optional<uint32_t> memory_size;
     bool json = false;
-    CLI::App app("Proves that a program is safe to run as a socket filter, and bounds its cost.", "weir verify");
-    app.add_option("FILE", path, "a classic listing, eBPF assembly or raw bytecode; - is standard input")->required();
-    app.add_option("--memory", memory_size, "judge it as a function of this many bytes at r1 instead")
-        ->type_name("BYTES");
+    CLI::App app("Proves that each program in a file is safe, and bounds its cost.", "weir verify");
+    app.add_option("FILE", path, program_file_help)->required();
+    app.add_option("--program", only, "report on this program alone")->type_name("NAME");
+    auto* hook_option =
+        app.add_option("--hook", hook, "where the file does not say: xdp, tc, socket or cgroup")->type_name("HOOK");
+    app.add_option("--set", options.settings, "give a global variable a value")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    app.add_option("--kernel", kernel, "name what this release of Linux lacks, such as 6.1")->type_name("RELEASE");
+    app.add_option("--memory", memory_size, "judge it as a function of this many bytes at r1")
+        ->type_name("BYTES")
+        ->excludes(hook_option);
     app.add_flag("--json", json, "report as JSON");
     app.footer(
-        "Exits with 0 if it is accepted, 1 if it is refused, and 2 if it cannot be read.\n\n"
-        "Example:\n  tcpdump -d 'tcp port 80' | weir verify -");
+        "Exits with 0 if all are accepted, 1 if one is refused or needs a newer kernel, and 2 if the file cannot be "
+        "read.\n\n"
+        "Examples:\n  weir verify flows.o --kernel 6.1\n  tcpdump -d 'tcp port 80' | weir verify -");
     if (!parse_arguments(app, argc, argv)) return exit_done;
+    if (!hook.empty() && !(options.hook = hook_named(hook)))
+        throw Error("--hook " + hook, "there is no such hook", "use xdp, tc, socket or cgroup");
+    if (memory_size) options.hook = &memory_hook;
+    const auto release = kernel.empty() ? std::nullopt : std::optional(version_from(kernel));
 
     Input input(path);
-    const ProgramFile file = read_program_file(input);
-    const Report report = judge(file, memory_size);
-    Output("-").write(json ? as_json(file, report) : as_text(file, report));
-    return std::holds_alternative<Verified>(report.judgement) ? exit_done : exit_refused;
+    ProgramFile file = read_program_file(input, options);
+    if (file.object.programs.empty())
+        throw Error(file.name, "holds no programs", "give each a section, such as SEC(\"xdp\")");
+    const Program* chosen = only.empty() ? nullptr : &file.program_named(only).program;
+    std::vector<Report> reports;
+    for (Object::Entry& entry : file.object.programs) {
+        entry.program.memory_size = memory_size.value_or(0);
+        reports.push_back(report_on(entry, release));
+    }
+
+    std::string text;
+    Json programs = Json::array();
+    int status = exit_done;
+    for (const Report& report : reports) {
+        if (chosen && report.program != chosen) continue;
+        const uint64_t cost = cost_with_tail_calls(report, reports);
+        if (json)
+            programs.push_back(as_json(report, cost));
+        else
+            text += as_text(file, report, cost);
+        if (report.refusal || !report.lacking.empty()) status = exit_refused;
+    }
+    if (json) text = Json{{"programs", programs}}.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+    Output("-").write(text);
+    return status;
 }
 
 }  // namespace weir::cli

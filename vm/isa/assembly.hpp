@@ -1,6 +1,7 @@
 // eBPF as text. docs/programs.md describes the syntax.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,8 @@ Assembled assemble(std::string_view text, std::string_view file = "assembly");
 /// One instruction. A target is written as the label that `disassemble(code)` gives it.
 std::string disassemble(const Instruction& instruction);
 
-/// Text that assembles to the same code.
-std::string disassemble(const Code& code);
+/// Text that assembles to the same code. `comment` may give a line to put above an instruction.
+std::string disassemble(const Code& code, const std::function<std::string(Pc)>& comment = {});
 
 /// "add" or "add32". The sign-extending moves always say their width, as in "movsx864".
 std::string mnemonic(AluOp op, Width width);

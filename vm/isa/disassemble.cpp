@@ -68,7 +68,7 @@ std::string disassemble(const Instruction& instruction) {
     return std::visit([](const auto& in) { return text(in); }, instruction);
 }
 
-std::string disassemble(const Code& code) {
+std::string disassemble(const Code& code, const std::function<std::string(Pc)>& comment) {
     std::vector<bool> is_target(code.size());
     for (const Instruction& instruction : code)
         if (const Pc* target = target_of(instruction)) is_target[*target] = true;
@@ -76,6 +76,7 @@ std::string disassemble(const Code& code) {
     std::string listing;
     for (Pc pc = 0; pc < code.size(); ++pc) {
         if (is_target[pc]) listing += label(pc) + ":\n";
+        if (const std::string line = comment ? comment(pc) : ""; !line.empty()) listing += "    " + line + '\n';
         if (!std::holds_alternative<Filler>(code[pc])) listing += "    " + disassemble(code[pc]) + '\n';
     }
     return listing;

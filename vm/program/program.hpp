@@ -62,4 +62,12 @@ struct Refusal {
     std::vector<Note> notes;  ///< What is known there, and the branches that lead to it.
 };
 
+/// The result of decoding `program`, or of finding its flow graph. If that failed, throws the `Refusal`.
+template <class Result>
+Result well_formed(const Program& program, std::variant<Result, Malformed> outcome) {
+    if (const auto* malformed = std::get_if<Malformed>(&outcome))
+        throw Refusal{program.origin(malformed->pc), malformed->cause};
+    return std::get<Result>(std::move(outcome));
+}
+
 }  // namespace weir

@@ -35,6 +35,7 @@ struct Facts {
     std::vector<uint16_t> frame_sizes;  ///< The bytes of stack that each function uses.
     uint32_t stack_bytes = 0;           ///< For the deepest chain of calls.
     uint64_t max_instructions = 0;      ///< That one packet can cost, up to any tail call.
+    uint64_t map_bytes = 0;             ///< For the maps that it names, when they are full.
     bool tail_calls = false;
     bool changes_packet = false;  ///< It may write to the packet or its context, or call a helper that does.
 };

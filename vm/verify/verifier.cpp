@@ -5,16 +5,6 @@
 #include "vm/verify/analysis.hpp"
 
 namespace weir {
-namespace {
-
-template <class Result>
-Result well_formed(const Program& program, std::variant<Result, Malformed> outcome) {
-    if (const auto* malformed = std::get_if<Malformed>(&outcome))
-        throw Refusal{program.origin(malformed->pc), malformed->cause};
-    return std::get<Result>(std::move(outcome));
-}
-
-}  // namespace
 
 Judgement verify(Program program, const Constraints& constraints) try {
     if (program.slots.size() > max_program_size)
