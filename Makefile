@@ -46,7 +46,7 @@ $(BUILD)/weir: $(call objects,user/cli) $(CORE)
 	$(link)
 
 $(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
-$(BUILD)/tests: $(call objects,tests/vm tests/user tests/tools) $(TEST_SUPPORT)
+$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(TEST_SUPPORT)
 	$(link)
 $(BUILD)/shared-tests: $(call objects,tests/shared) $(TEST_SUPPORT)
 	$(link)
@@ -63,7 +63,7 @@ SHARED ?= ../shared
 test-shared: $(BUILD)/shared-tests $(BUILD)/weir ## run the public vectors and captures in SHARED
 	WEIR_SHARED=$(SHARED) $(BUILD)/shared-tests $(ONLY)
 
-CODE = $(shell find vm user tests tools -name '*.[ch]pp')
+CODE = $(shell find vm user kernel filters tests tools -name '*.[ch]pp' -o -name '*.[ch]')
 
 format: ## rewrite the code in the project's layout
 	clang-format-19 -i $(CODE)
@@ -79,5 +79,5 @@ build/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CODE))
 clean: ## remove build/
 	$(RM) -r build
 
-include $(wildcard tools/*/rules.mk)
+include filters/rules.mk $(wildcard tools/*/rules.mk)
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

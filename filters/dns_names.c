@@ -1,0 +1,77 @@
+// Counts DNS queries over UDP by the name that they ask about.
+#include "kernel/weir.h"
+
+const volatile __u16 dns_port = 53;
+
+enum { name_size = 128, max_label = 63 };
+
+/// In lower case, with dots between its labels and zeros after them.
+struct name {
+    char text[name_size];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 16384);
+    __type(key, struct name);
+    __type(value, __u64);
+} queries SEC(".maps");
+
+/// Queries whose name is too long, malformed or cut short.
+__u64 unreadable;
+
+/// RFC 1035 section 4.1.1.
+struct dns_header {
+    __be16 id;
+    __be16 flags;
+    __be16 questions;
+    __be16 records[3];
+};
+
+static __always_inline bool is_query(const struct dns_header* header) {
+    enum { response_and_opcode = 0xf800 };
+    return !(header->flags & bpf_htons(response_and_opcode)) && header->questions != 0;
+}
+
+static __always_inline char lower_case(__u8 letter) { return (__u8)(letter - 'A') < 26 ? letter | 0x20 : letter; }
+
+/// Each label follows its length, so the text is the same bytes one place earlier, with dots for lengths.
+static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 available, struct name* name) {
+    __u8 labels[name_size + 1] = {0};
+    if (available > sizeof labels) available = sizeof labels;
+    if (available == 0 || bpf_xdp_load_bytes(context, offset, labels, available) != 0) return false;
+
+    __u64 next_length = 0;
+    for (__u64 i = 0; i < sizeof labels; ++i) {
+        __u8 byte = labels[i];
+        if (i == next_length) {
+            if (byte == 0) return i < available;
+            if (byte > max_label) return false;  // A first name has nothing before it to point to.
+            next_length += byte + 1;
+            byte = '.';
+        }
+        if (i > 0) name->text[i - 1] = lower_case(byte);
+    }
+    return false;
+}
+
+SEC("xdp")
+int count_dns_names(struct xdp_md* context) {
+    const struct weir_frame frame = weir_xdp_frame(context);
+    struct weir_packet packet;
+    if (!weir_parse(frame, &packet) || !weir_has_header(&packet, IPPROTO_UDP)) return XDP_PASS;
+    if (packet.flow.dst_port != bpf_htons(dns_port)) return XDP_PASS;
+
+    const struct dns_header* header = weir_peek(frame, packet.payload, struct dns_header);
+    const __u64 question = packet.payload + sizeof *header;
+    if (!header || question > packet.end || !is_query(header)) return XDP_PASS;
+
+    struct name name = {0};
+    __u64* count = &unreadable;
+    if (read_name(context, question, packet.end - question, &name))
+        count = weir_find_or_add(&queries, &name, &(__u64){0});
+    if (count) weir_count(count, 1);
+    return XDP_PASS;
+}
+
+WEIR_LICENSE;
