@@ -1,5 +1,5 @@
 // Drops packets from listed prefixes. The longest prefix decides, so a list can have exceptions.
-#include "kernel/weir.h"
+#include "weir.h"
 
 struct ipv4_prefix {
     __u32 length;

@@ -1,5 +1,5 @@
 // Checks the IPv4 header checksum, and the TCP or UDP checksum over the whole segment.
-#include "kernel/weir.h"
+#include "weir.h"
 
 const volatile bool drop_bad = true;
 

@@ -1,5 +1,5 @@
 // Counts DNS queries over UDP by the name that they ask about.
-#include "kernel/weir.h"
+#include "weir.h"
 
 const volatile __u16 dns_port = 53;
 

@@ -1,5 +1,5 @@
 // Counts the packets and bytes of each flow.
-#include "kernel/weir.h"
+#include "weir.h"
 
 struct totals {
     __u64 packets;

@@ -2,7 +2,7 @@
 // never sees what a host sends.
 #include <linux/pkt_cls.h>
 
-#include "kernel/weir.h"
+#include "weir.h"
 
 struct stream {
     __u64 segments;  ///< Those that use sequence numbers: bare acknowledgements are left out.

@@ -1,6 +1,6 @@
 // Translates addresses one to one, and lowers the segment size that TCP connections announce. Checksums are adjusted
 // (RFC 1624), so one that was wrong stays wrong.
-#include "kernel/weir.h"
+#include "weir.h"
 
 /// Zero leaves the announcements alone.
 const volatile __u16 max_mss = 1400;

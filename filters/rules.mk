@@ -2,7 +2,7 @@
 
 # With -target bpf, clang does not look in the host's own folder for <asm/types.h>.
 BPF_CLANG    ?= clang-19
-BPF_LANGUAGE  = -target bpf -std=gnu17 -I. -idirafter /usr/include/$(shell uname -m)-linux-gnu
+BPF_LANGUAGE  = -target bpf -std=gnu17 -Ikernel -idirafter /usr/include/$(shell uname -m)-linux-gnu
 BPF_CFLAGS   ?= -O2 -g -mcpu=v3
 FILTERS      := $(patsubst %.c,$(BUILD)/%.o,$(wildcard filters/*.c))
 

@@ -1,6 +1,6 @@
 // Drops TCP connection attempts beyond a rate. The limit for each source stops one host from using up the limit for
 // each destination, which in turn holds against a flood from forged sources.
-#include "kernel/weir.h"
+#include "weir.h"
 
 // Rates are SYNs a second, and a rate of zero is no limit. A burst is how many may come at once.
 const volatile __u32 source_rate = 20;

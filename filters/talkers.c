@@ -1,5 +1,5 @@
 // Counts the bytes that each address sends and receives. Quiet addresses make way for new ones, so busy ones stay.
-#include "kernel/weir.h"
+#include "weir.h"
 
 struct talker {
     __u64 bytes_sent;

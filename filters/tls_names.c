@@ -1,5 +1,5 @@
 // Reports the server name in each TLS ClientHello, on any port, and keeps only those packets.
-#include "kernel/weir.h"
+#include "weir.h"
 
 enum { max_extensions = 32, name_size = 256 };
 enum { drop = 0, keep = -1 };
