@@ -136,6 +136,7 @@ private:
         if (pc_ + 1 == slots_.size() || slots_[pc_ + 1] != Slot{.imm = slots_[pc_ + 1].imm})
             fail("a 64-bit load needs a second slot that holds only its upper half");
         if (slot_.src >= std::size(opcodes::immediates)) reserved("source register", slot_.src);
+        if (meaning(opcodes::immediates, slot_.src) == LoadImmediate::Source::code) target(slot_.imm);
         const uint64_t value = static_cast<uint64_t>(slots_[pc_ + 1].imm) << 32 | static_cast<uint32_t>(slot_.imm);
         return {dst(), value, meaning(opcodes::immediates, slot_.src)};
     }

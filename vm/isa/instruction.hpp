@@ -17,6 +17,7 @@ constexpr unsigned register_count = 11;
 constexpr Reg frame_pointer = r10;
 
 enum class Width : uint8_t { w32, w64 };
+constexpr unsigned bits_in(Width width) { return width == Width::w64 ? 64 : 32; }
 
 /// A register, or an immediate that is sign-extended to the instruction's width.
 struct Operand {
@@ -75,6 +76,9 @@ struct LoadImmediate {
     Source source = Source::number;
 };
 struct Filler {};
+
+/// The function whose address a load of `Source::code` at `pc` takes.
+constexpr Pc callback_of(const LoadImmediate& in, Pc pc) { return pc + 1 + static_cast<Pc>(in.value); }
 
 struct Address {
     Reg base;

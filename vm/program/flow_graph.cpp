@@ -1,5 +1,7 @@
 #include "vm/program/flow_graph.hpp"
 
+#include <linux/bpf.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -19,8 +21,12 @@ const Pc* jump_target(const Instruction& in) { return std::holds_alternative<Cal
 
 std::vector<Function> find_functions(const Code& code) {
     std::vector<Pc> starts{0, static_cast<Pc>(code.size())};
-    for (const Instruction& in : code)
-        if (const auto* call = std::get_if<CallLocal>(&in)) starts.push_back(call->target);
+    for (Pc pc = 0; pc < code.size(); ++pc) {
+        if (const auto* call = std::get_if<CallLocal>(&code[pc])) starts.push_back(call->target);
+        if (const auto* load = std::get_if<LoadImmediate>(&code[pc]);
+            load && load->source == LoadImmediate::Source::code)
+            starts.push_back(callback_of(*load, pc));
+    }
     std::ranges::sort(starts);
     std::vector<Function> functions;
     for (size_t i = 0; i + 1 < starts.size(); ++i)
@@ -28,7 +34,8 @@ std::vector<Function> find_functions(const Code& code) {
     return functions;
 }
 
-/// A function's blocks, in the order of the code. A local call ends its block, since it can return in several states.
+/// A function's blocks, in the order of the code. A call that runs a function ends its block, as it can return in
+/// several states.
 Blocks split(const Code& code, const Function& function) {
     if (falls_through(code[function.end - 1]))
         throw Malformed{function.end - 1, "control runs past the end of the function, which must finish with exit"};
@@ -37,7 +44,7 @@ Blocks split(const Code& code, const Function& function) {
     const auto starting_at = [&](Pc pc) -> BlockId& { return block_starting[pc - function.first]; };
     starting_at(function.first) = 0;
     for (Pc pc = function.first; pc < function.end; ++pc) {
-        if (target_of(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
+        if (target_of(code[pc]) || calls_back(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
         const Pc* target = jump_target(code[pc]);
         if (!target) continue;
         if (*target < function.first || *target >= function.end) throw Malformed{pc, "it jumps into another function"};
@@ -139,14 +146,19 @@ Blocks with_loops_together(Blocks blocks) {
     return rearranged(blocks, position);
 }
 
-/// Each register spreads backwards from its reads, and passes each block at most once.
-void find_live_registers(const Code& code, Blocks& blocks) {
-    std::vector<RegisterSet> written(blocks.size());
-    for (BlockId id = 0; id < blocks.size(); ++id) {
-        for (Pc pc = blocks[id].first; pc <= blocks[id].last; ++pc) {
+/// Each register and slot spreads backwards from its reads, and passes each block at most once.
+void find_live_values(const Code& code, Blocks& blocks) {
+    std::vector<std::pair<RegisterSet, SlotSet>> written(blocks.size());
+    for (BlockId id = 0; Block & block : blocks) {
+        auto& [registers, slots] = written[id++];
+        for (Pc pc = block.first; pc <= block.last; ++pc) {
             const RegisterUse use = register_use(code[pc]);
-            blocks[id].live |= use.read & ~written[id];
-            written[id] |= use.written;
+            block.live |= use.read & ~registers;
+            registers |= use.written;
+            if (const auto* load = std::get_if<Load>(&code[pc]); load && load->from.base == frame_pointer)
+                block.live_slots |= slot_at(load->from.offset) & ~slots;
+            if (const auto* store = std::get_if<Store>(&code[pc]); store && store->to.base == frame_pointer)
+                slots |= slot_at(store->to.offset);  // Even part of a slot is the end of a pointer there.
         }
     }
     const auto predecessors = predecessors_of(blocks);
@@ -156,14 +168,21 @@ void find_live_registers(const Code& code, Blocks& blocks) {
         const BlockId id = work.back();
         work.pop_back();
         for (const BlockId from : predecessors[id]) {
-            const RegisterSet fresh = blocks[id].live & ~written[from] & ~blocks[from].live;
-            blocks[from].live |= fresh;
-            if (fresh.any()) work.push_back(from);
+            const RegisterSet registers = blocks[id].live & ~written[from].first & ~blocks[from].live;
+            const SlotSet slots = blocks[id].live_slots & ~written[from].second & ~blocks[from].live_slots;
+            blocks[from].live |= registers;
+            blocks[from].live_slots |= slots;
+            if (registers.any() || slots != 0) work.push_back(from);
         }
     }
 }
 
 }  // namespace
+
+bool calls_back(const Instruction& instruction) {
+    const auto* call = std::get_if<CallHelper>(&instruction);
+    return call && call->number == Operand(BPF_FUNC_loop);
+}
 
 size_t FlowGraph::function_at(Pc pc) const {
     return std::ranges::upper_bound(functions, pc, {}, &Function::first) - functions.begin() - 1;
@@ -175,7 +194,7 @@ std::variant<FlowGraph, Malformed> flow_graph(const Code& code) try {
     for (Function& function : graph.functions) {
         Blocks blocks = in_reverse_postorder(split(code, function));
         if (has_back_edge(blocks)) blocks = with_loops_together(std::move(blocks));
-        find_live_registers(code, blocks);
+        find_live_values(code, blocks);
         function.entry = graph.blocks.size();
         for (Block block : blocks) {
             for (BlockId* id : {&block.next, &block.target, &block.loop_end})

@@ -11,6 +11,13 @@ namespace weir {
 using BlockId = uint32_t;
 constexpr BlockId no_block = std::numeric_limits<BlockId>::max();
 
+/// A bit for each eight bytes of a function's stack.
+using SlotSet = uint64_t;
+/// Empty if `offset`, from r10, is not in the stack.
+constexpr SlotSet slot_at(int64_t offset) {
+    return offset < 0 && offset >= -8 * 64 ? SlotSet{1} << (-offset - 1) / 8 : 0;
+}
+
 struct Block {
     Pc first;
     Pc last;
@@ -18,6 +25,7 @@ struct Block {
     BlockId target = no_block;  ///< Where the last instruction jumps or branches to.
     BlockId loop_end = 0;       ///< If anything jumps back here, the last block of the loop that it closes.
     RegisterSet live;           ///< Registers whose values on entry may be read.
+    SlotSet live_slots = 0;     ///< The same for the stack, but only counting loads that name r10.
 };
 
 struct Function {
@@ -36,7 +44,10 @@ struct FlowGraph {
     size_t function_at(Pc pc) const;
 };
 
-/// A function starts at 0 and at each call's target, and control may leave it only by `exit`.
+/// Whether it is a call of the helper that runs a function of the program.
+bool calls_back(const Instruction& instruction);
+
+/// A function starts at 0, at each call's target and at each callback, and control may leave it only by `exit`.
 std::variant<FlowGraph, Malformed> flow_graph(const Code& code);
 
 }  // namespace weir

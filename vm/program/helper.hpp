@@ -36,9 +36,10 @@ struct Helper {
     enum class Result : uint8_t { number, nothing, element, record, held_socket };  ///< Pointers may be null.
 
     enum Trait : uint8_t {
-        moves_packet = 1,  ///< Pointers into the packet are void afterwards.
-        takes_packet = 2,  ///< Its buffers may lie in the packet.
-        needs_stack = 4,   ///< Only a real network stack can answer it.
+        moves_packet = 1,    ///< Pointers into the packet are void afterwards.
+        takes_packet = 2,    ///< Its buffers may lie in the packet.
+        needs_stack = 4,     ///< Only a real network stack can answer it.
+        changes_packet = 8,  ///< Or its context, without moving it.
     };
 
     uint32_t number;

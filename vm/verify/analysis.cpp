@@ -9,18 +9,21 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
-#include "vm/verify/step.hpp"
+#include "vm/verify/arithmetic.hpp"
 
 namespace weir {
 namespace {
 
-/// Of the values in the states that wait their turn. Each takes about 64 bytes.
+/// Of the values in the states that wait their turn. Each takes about 80 bytes.
 constexpr size_t max_waiting_values = 4'000'000;
 /// Copying or joining this many values takes about as long as one instruction does.
-constexpr size_t values_per_step = 16;
+constexpr size_t values_per_step = 32;
 /// As Linux counts a frame against `stack_size`.
 constexpr uint32_t frame_granule = 32;
+/// Costs stop growing here, so that no nest of loops can wrap them round.
+constexpr uint64_t max_cost = uint64_t{1} << 40;
 
 /// When to run a block: in its place, or, for another round of a loop, after the loop's last block.
 struct Turn {
@@ -33,19 +36,20 @@ struct Turn {
 
 class Analysis {
 public:
-    Analysis(const Program& program, const Code& code, const FlowGraph& graph, const Constraints& constraints)
-        : program_(program), code_(code), graph_(graph), constraints_(constraints) {
-        facts_.at.resize(code.size());
-        facts_.frame_sizes.resize(graph.functions.size());
+    Analysis(const Subject& subject, Search& search) : subject_(subject), graph_(subject.graph), search_(search) {
+        facts_.at.resize(subject.code.size());
+        facts_.frame_sizes.resize(graph_.functions.size());
+        search_.running.clear();
     }
 
     Facts run() {
         for (const State& end : run_function(initial_state()))
             facts_.max_instructions = std::max(facts_.max_instructions, end.cost);
         facts_.stack_bytes = deepest_stack();
-        if (facts_.max_instructions > constraints_.max_instructions)
-            reject(0, fmt::format("one packet can cost {} instructions, and the limit is {}", facts_.max_instructions,
-                                  constraints_.max_instructions));
+        if (const uint64_t limit = std::min(subject_.constraints.max_instructions, max_cost - 1);
+            facts_.max_instructions > limit)
+            refuse(0, fmt::format("one packet can cost {} instructions, and the limit is {}", facts_.max_instructions,
+                                  limit));
         return std::move(facts_);
     }
 
@@ -53,15 +57,16 @@ private:
     /// One call of one function.
     struct Work {
         std::map<Turn, StateSet> waiting;
-        std::map<BlockId, StateSet> last_round;
+        std::map<BlockId, uint64_t> rounds;
+        std::map<BlockId, StateSet> earlier_round;
         StateSet returned;
     };
 
     State initial_state() const {
         State state{{Frame{}}};
-        const bool has_memory = program_.hook->argument == Hook::Argument::memory;
+        const bool has_memory = subject_.program.hook->argument == Hook::Argument::memory;
         state[r1] = Value::pointer(has_memory ? Type::memory : Type::context);
-        if (has_memory) state[r2] = Value::of(Number::exactly(program_.memory_size));
+        if (has_memory) state[r2] = Value::of(Number::exactly(subject_.program.memory_size));
         state[frame_pointer] = Value::pointer(Type::stack);
         return state;
     }
@@ -69,6 +74,7 @@ private:
     std::vector<State> run_function(State entry) {
         Work work;
         const BlockId first = graph_.functions[entry.frames.back().function].entry;
+        search_.running.push_back(first);
         run_block(work, first, std::move(entry));
         while (!work.waiting.empty()) {
             auto next = work.waiting.extract(work.waiting.begin());
@@ -76,35 +82,51 @@ private:
             waiting_values_ -= next.mapped().size();
             for (State& state : next.mapped().take()) run_block(work, next.key().block, std::move(state));
         }
-        for (const auto& [head, states] : work.last_round) waiting_values_ -= states.size();
+        for (const auto& [head, states] : work.earlier_round) waiting_values_ -= states.size();
+        search_.running.pop_back();
         return work.returned.take();
     }
 
     void run_block(Work& work, BlockId id, State state) {
-        const Block& block = graph_.blocks[id];
-
+        const Block& block = graph_.blocks[search_.running.back() = id];
         for (Pc pc = block.first; pc <= block.last; ++pc) {
-            // A store searches and shifts the cells of a stack.
-            const bool stores = std::holds_alternative<Store>(code_[pc]) || std::holds_alternative<Atomic>(code_[pc]);
-            spend(pc, 1 + (stores ? state.size() / values_per_step : 0));
-            std::visit(step(state, pc), code_[pc]);
-            state.cost += !std::holds_alternative<Filler>(code_[pc]);
+            const Instruction& instruction = subject_.code[pc];
+            const bool in_registers =
+                std::holds_alternative<Alu>(instruction) || std::holds_alternative<Load>(instruction);
+            spend(pc, 1 + (in_registers ? 0 : state.size() / values_per_step));
+            std::visit(step(state, pc), instruction);
+            state.cost += !std::holds_alternative<Filler>(instruction);
         }
 
-        const Instruction& last = code_[block.last];
+        const Instruction& last = subject_.code[block.last];
         if (const auto* branch = std::get_if<Branch>(&last)) {
-            if (State taken = state; step(taken, block.last).assume(*branch, true))
-                send(work, id, block.target, std::move(taken));
-            if (step(state, block.last).assume(*branch, false)) send(work, id, block.next, std::move(state));
-        } else if (const auto* call = std::get_if<CallLocal>(&last)) {
-            for (State& returned : run_call(block.last, *call, std::move(state)))
-                send(work, id, block.next, std::move(returned));
+            run_branch(work, id, *branch, std::move(state));
         } else if (std::holds_alternative<Exit>(last)) {
             leave_function(block.last, state);
-            add(block.last, work.returned, std::move(state));
+            add(block.last, work.returned, std::move(state), {search_.keep_apart[id]});
+        } else if (const auto* call = std::get_if<CallLocal>(&last); call || calls_back(last)) {
+            for (State& returned : call ? run_call(block.last, graph_.function_at(call->target), std::move(state))
+                                        : run_callbacks(block.last, std::move(state)))
+                send(work, id, block.next, std::move(returned));
         } else {
             send(work, id, std::holds_alternative<Jump>(last) ? block.target : block.next, std::move(state));
         }
+    }
+
+    void run_branch(Work& work, BlockId id, const Branch& branch, State untaken) {
+        const Block& block = graph_.blocks[id];
+        State taken = untaken;
+        const bool jumps = step(taken, block.last).assume(branch, true);
+        const bool falls_through = step(untaken, block.last).assume(branch, false);
+        if (jumps && falls_through) {
+            for (State* state : {&taken, &untaken}) {
+                auto& turns = state->history.turns;
+                std::shift_right(turns.begin(), turns.end(), 1);
+                turns.front() = {block.last, state == &taken};
+            }
+        }
+        if (jumps) send(work, id, block.target, std::move(taken));
+        if (falls_through) send(work, id, block.next, std::move(untaken));
     }
 
     void send(Work& work, BlockId from, BlockId to, State state) {
@@ -113,18 +135,19 @@ private:
         const Turn turn = to > from ? Turn{to, 0, to} : Turn{std::max(from, block.loop_end), no_block - to, to};
         StateSet& waiting = work.waiting[turn];
         waiting_values_ -= waiting.size();
-        add(block.first, waiting, std::move(state));
+        add(block.first, waiting, std::move(state), {search_.keep_apart[to], block.live_slots});
         hold(block.first, waiting);
     }
 
-    std::vector<State> run_call(Pc pc, const CallLocal& call, State state) {
-        Frame callee{graph_.function_at(call.target)};
-        if (std::ranges::count(state.frames, callee.function, &Frame::function) != 0)
-            reject(pc, "it calls a function that is already running", "use a bounded loop in place of recursion");
+    std::vector<State> run_call(Pc pc, size_t function, State state) {
+        if (std::ranges::count(state.frames, function, &Frame::function) != 0)
+            step(state, pc).reject("it calls a function that is already running",
+                                   "use a bounded loop in place of recursion");
         if (state.frames.size() == max_call_depth)
-            reject(pc, fmt::format("calls nest more than {} deep", max_call_depth));
-        calls_.emplace(state.frames.back().function, callee.function);
+            step(state, pc).reject(fmt::format("calls nest more than {} deep", max_call_depth));
+        calls_.emplace(state.frames.back().function, function);
 
+        Frame callee{function};
         for (const Reg reg : {r1, r2, r3, r4, r5}) callee.registers[reg] = state[reg];
         callee.registers[frame_pointer] = Value::pointer(Type::stack, state.frames.size());
         state.forget(argument_registers);
@@ -133,82 +156,142 @@ private:
         return run_function(std::move(state));
     }
 
-    void leave_function(Pc pc, State& state) const {
-        const Value result = state[r0];
-        state.frames.pop_back();
-        if (state.frames.empty()) return;
-        if (result.type == Type::stack && result.frame == state.frames.size())
-            reject(pc, "it returns a pointer to its own stack, which is gone once it returns");
-        state[r0] = result;
+    /// `bpf_loop` can run millions of rounds, so this finds states that hold before and after any number of them.
+    std::vector<State> run_callbacks(Pc pc, State state) {
+        const uint64_t rounds =
+            std::min<uint64_t>(arithmetic::truncate(state[r1].number, 32).range.high, max_loop_rounds);
+        const Value index = Value::of(between<uint64_t>(0, std::max<uint64_t>(rounds, 1) - 1), state[r1].labels);
+        const size_t callback = state[r2].subject;
+        Value data = state[r3];
+        data.tie = {};  // Joins renumber the groups.
+        const uint64_t cost_before = std::exchange(state.cost, 0);
+        state.forget(argument_registers);
+        state[r0] = {};
+
+        StateSet between_rounds;
+        add(pc, between_rounds, state, {});
+        uint64_t round_cost = 0;
+        for (std::vector<State> work{std::move(state)}; !work.empty();) {
+            State before = std::move(work.back());
+            work.pop_back();
+            before[r1] = index;
+            before[r2] = data;
+            for (State& after : run_call(pc, callback, std::move(before))) {
+                if (!after[r0].is_number())
+                    step(after, pc).reject("its callback returns " + describe(after[r0]),
+                                           "return 0 to go on, or 1 to stop");
+                round_cost = std::max(round_cost, std::exchange(after.cost, 0));
+                after[r0] = {};
+                if (const State* grown = absorb(pc, between_rounds, after)) work.push_back(*grown);
+            }
+        }
+
+        std::vector<State> results = between_rounds.take();
+        for (State& result : results) {
+            result[r0] = Value::of({}, index.labels);
+            result.cost = std::min(cost_before + rounds * std::min(round_cost, max_cost), max_cost);
+        }
+        return results;
     }
 
+    /// Returns the state that now holds `state`, unless one already did.
+    const State* absorb(Pc pc, StateSet& set, const State& state) {
+        spend(pc, (set.size() + state.size()) / values_per_step);
+        if (State* known = set.alike(state)) {
+            const State old = *known;
+            known->widen(state);
+            return known->knows_the_same(old) ? nullptr : known;
+        }
+        if (set.states().size() == StateSet::max_apart)
+            refuse(pc, "its callback leaves too many different kinds of value behind");
+        add(pc, set, state, {});
+        return &set.states().back();
+    }
+
+    void leave_function(Pc pc, State& state) {
+        const Value result = state[r0];
+        if (state.frames.size() > 1 && state.debts.lock != 0)
+            step(state, pc).reject("it returns while it holds a lock", "call bpf_spin_unlock first");
+        if (result.type == Type::stack && result.subject + 1 == state.frames.size())
+            step(state, pc).reject("it returns a pointer to its own stack, which is gone once it returns");
+        state.frames.pop_back();
+        if (!state.frames.empty()) state[r0] = result;
+    }
+
+    /// Looks at two rounds in a row now and then, to give up early on a loop that is going nowhere.
     void check_progress(Work& work, BlockId head, const StateSet& states) {
         const Pc pc = graph_.blocks[head].first;
-        StateSet& before = work.last_round[head];
-        if (states.repeats(before))
-            reject(pc, "the loop that starts here might never end, as nothing is known to change from round to round",
-                   "count its rounds, and leave it at a fixed limit");
-        waiting_values_ -= before.size();
-        hold(pc, before = states);
+        const uint64_t round = ++work.rounds[head];
+        if (round < 64 || (!std::has_single_bit(round) && !std::has_single_bit(round - 1))) return;
+        StateSet canonical;
+        for (State state : states.states()) {
+            state.join(State(state));
+            add(pc, canonical, std::move(state), {true});
+        }
+        StateSet& earlier = work.earlier_round[head];
+        if (std::ranges::equal(canonical.states(), earlier.states(), &State::knows_the_same)) {
+            State state = states.states().front();
+            step(state, pc).reject(
+                "the loop that starts here might never end, as nothing is known to change from round to round",
+                "count its rounds, and leave it at a fixed limit");
+        }
+        waiting_values_ -= earlier.size();
+        hold(pc, earlier = std::has_single_bit(round) ? std::move(canonical) : StateSet{});
     }
 
     uint32_t deepest_stack() const {
-        // Each round finds the chains that are one call longer.
+        if (calls_.empty()) return facts_.frame_sizes[0];
         const auto own = [&](size_t function) {
             return (std::max<uint32_t>(facts_.frame_sizes[function], 1) + frame_granule - 1) / frame_granule *
                    frame_granule;
         };
         std::vector<uint32_t> below(graph_.functions.size());
-        for (unsigned round = 1; round < max_call_depth; ++round) {
+        for (unsigned round = 1; round < max_call_depth; ++round) {  // Each finds the chains that are one call longer.
             const std::vector<uint32_t> shorter = below;
             for (const auto& [caller, callee] : calls_)
                 below[caller] = std::max(below[caller], own(callee) + shorter[callee]);
         }
-        if (calls_.empty()) return facts_.frame_sizes[0];
         const uint32_t total = own(0) + below[0];
         if (total > stack_size)
-            reject(0, fmt::format("a chain of calls needs {} bytes of stack, and the limit is {}", total, stack_size));
+            refuse(0, fmt::format("a chain of calls needs {} bytes of stack, and the limit is {}", total, stack_size));
         return total;
     }
 
-    void add(Pc pc, StateSet& set, State state) {
-        spend(pc, (set.size() + state.size()) / values_per_step);
-        set.add(std::move(state));
+    void add(Pc pc, StateSet& set, State state, StateSet::Rule rule) {
+        spend(pc, set.states().size() + state.size() / values_per_step);
+        if (!set.add(std::move(state), rule))
+            refuse(pc, "too many paths hold different records, sockets or locks here");
     }
 
     void hold(Pc pc, const StateSet& states) {
         waiting_values_ += states.size();
         if (waiting_values_ > max_waiting_values)
-            reject(pc, "too many paths are open at once to keep track of", "let branches meet again sooner");
+            refuse(pc, "too many paths are open at once to keep track of", "let branches meet again sooner");
     }
 
     void spend(Pc pc, uint64_t steps) {
-        spent_ += steps;
-        if (spent_ > constraints_.analysis_budget)
-            reject(pc, fmt::format("no proof that it ends was found in {} steps", constraints_.analysis_budget),
-                   "give each loop a smaller fixed limit");
+        search_.spent += steps;
+        if (const uint64_t budget = subject_.constraints.analysis_budget; search_.spent > budget)
+            refuse(pc, fmt::format("no proof that it ends was found in {} steps", budget),
+                   "give each loop a smaller fixed limit, or use bpf_loop");
     }
 
-    Step step(State& state, Pc pc) { return {program_, constraints_, facts_, state, pc}; }
+    Step step(State& state, Pc pc) { return {subject_, facts_, state, pc}; }
 
-    [[noreturn]] void reject(Pc pc, std::string cause, std::string remedy = {}) const {
-        throw Refusal{program_.origin(pc), std::move(cause), std::move(remedy)};
+    [[noreturn]] void refuse(Pc pc, std::string cause, std::string remedy = {}) const {
+        throw Refusal{subject_.program.origin(pc), std::move(cause), std::move(remedy)};
     }
 
-    const Program& program_;
-    const Code& code_;
+    const Subject& subject_;
     const FlowGraph& graph_;
-    const Constraints& constraints_;
+    Search& search_;
     Facts facts_;
     std::set<std::pair<size_t, size_t>> calls_;  ///< Caller and callee.
-    uint64_t spent_ = 0;
     size_t waiting_values_ = 0;
 };
 
 }  // namespace
 
-Facts analyse(const Program& program, const Code& code, const FlowGraph& graph, const Constraints& constraints) {
-    return Analysis(program, code, graph, constraints).run();
-}
+Facts analyse(const Subject& subject, Search& search) { return Analysis(subject, search).run(); }
 
 }  // namespace weir

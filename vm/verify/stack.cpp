@@ -1,80 +1,73 @@
 #include "vm/verify/stack.hpp"
 
-#include <algorithm>
-
 namespace weir {
-namespace {
-
-bool overlap(Stack::Extent a, Stack::Extent b) { return a.begin < b.end && b.begin < a.end; }
-
-}  // namespace
 
 Stack::ByteSet Stack::bytes_of(Extent extent) {
     return ~ByteSet{} >> (stack_size - (extent.end - extent.begin)) << (stack_size + extent.begin);
 }
 
-const Value* Stack::stored_at(Extent extent) const {
+std::span<const Stack::Cell> Stack::cells_in(Extent extent) const {
+    const auto first = std::ranges::upper_bound(cells_, extent.begin, {}, &Cell::end);
+    return {first, std::find_if(first, cells_.end(), [&](const Cell& cell) { return cell.begin >= extent.end; })};
+}
+
+Value* Stack::stored_at(Extent extent) {
     const auto cell = std::ranges::lower_bound(cells_, extent.begin, {}, &Cell::begin);
-    if (cell == cells_.end() || cell->extent.begin != extent.begin) return nullptr;
-    const bool fits = cell->value.is_number() ? extent.end <= cell->extent.end : extent.end == cell->extent.end;
+    if (cell == cells_.end() || cell->begin != extent.begin) return nullptr;
+    const bool fits = cell->value.is_number() ? extent.end <= cell->end : extent.end == cell->end;
     return fits ? &cell->value : nullptr;
+}
+
+std::optional<uint8_t> Stack::byte_at(int64_t offset) const {
+    const auto cells = cells_in({offset, offset + 1});
+    if (cells.empty() || !cells[0].value.is_number() || !cells[0].value.number.is_constant()) return std::nullopt;
+    return cells[0].value.number.range.low >> 8 * (offset - cells[0].begin);
 }
 
 bool Stack::holds_numbers(Extent extent) const { return (bytes_of(extent) & ~numbers_).none(); }
 
 bool Stack::holds_pointer(Extent extent) const {
-    return std::ranges::any_of(cells_,
-                               [&](const Cell& c) { return overlap(c.extent, extent) && !c.value.is_number(); });
+    return std::ranges::any_of(cells_in(extent), [](const Cell& cell) { return !cell.value.is_number(); });
 }
 
 Labels Stack::labels_in(Extent extent) const {
     Labels labels = loose_labels_;
-    for (const Cell& cell : cells_)
-        if (overlap(cell.extent, extent)) labels |= cell.value.labels;
+    for (const Cell& cell : cells_in(extent)) labels |= cell.value.labels;
     return labels;
 }
 
 void Stack::store(Extent extent, const Value& value) {
-    if (const auto same = std::ranges::find(cells_, extent, &Cell::extent); same != cells_.end()) {
-        same->value = value;
+    if (const auto there = cells_in(extent); there.size() == 1 && there[0].extent() == extent) {
+        *stored_at(extent) = value;
     } else {
         blur(extent, 0);
-        cells_.insert(std::ranges::upper_bound(cells_, extent.begin, {}, &Cell::begin), {extent, value});
+        cells_.insert(std::ranges::upper_bound(cells_, extent.begin, {}, &Cell::begin),
+                      {static_cast<int32_t>(extent.begin), static_cast<int32_t>(extent.end), value});
     }
-    numbers_ = value.is_number() ? numbers_ | bytes_of(extent) : numbers_ & ~bytes_of(extent);
+    for (int64_t byte = extent.begin; byte < extent.end; ++byte) numbers_[stack_size + byte] = value.is_number();
 }
 
 void Stack::blur(Extent extent, Labels labels) {
     loose_labels_ = labels_in(extent) | labels;
-    std::erase_if(cells_, [&](const Cell& cell) { return overlap(cell.extent, extent); });
+    const auto lost = cells_in(extent);
+    const auto first = cells_.begin() + (lost.data() - cells_.data());
+    cells_.erase(first, first + std::ssize(lost));
 }
 
-bool Stack::same_pointers(const Stack& other) const {
-    const auto all_kept_in = [](const Stack& from, const Stack& to) {
+void Stack::fill(Extent extent, Labels labels) {
+    blur(extent, labels);
+    numbers_ |= bytes_of(extent);
+}
+
+bool Stack::same_pointers(const Stack& other, SlotSet slots) const {
+    const auto all_kept_in = [&](const Stack& from, const Stack& to) {
         return std::ranges::all_of(from.cells_, [&](const Cell& cell) {
-            if (cell.value.is_number()) return true;
-            const Value* twin = to.stored_at(cell.extent);
+            if (cell.value.is_number() || !cell.value.is_usable() || !(slots & slot_at(cell.begin))) return true;
+            const Value* twin = to.stored_at(cell.extent());
             return twin && twin->same_kind(cell.value);
         });
     };
     return all_kept_in(*this, other) && all_kept_in(other, *this);
-}
-
-void Stack::join(const Stack& other) {
-    numbers_ &= other.numbers_;
-    loose_labels_ |= other.loose_labels_;
-    size_t kept = 0;
-    auto theirs = other.cells_.begin();
-    for (const Cell& ours : cells_) {
-        for (; theirs != other.cells_.end() && theirs->extent.begin < ours.extent.begin; ++theirs)
-            loose_labels_ |= theirs->value.labels;
-        if (theirs != other.cells_.end() && theirs->extent == ours.extent && theirs->value.same_kind(ours.value))
-            cells_[kept++] = {ours.extent, weir::join(ours.value, theirs++->value)};
-        else
-            loose_labels_ |= ours.value.labels;
-    }
-    for (; theirs != other.cells_.end(); ++theirs) loose_labels_ |= theirs->value.labels;
-    cells_.resize(kept);
 }
 
 }  // namespace weir

@@ -5,27 +5,71 @@
 namespace weir {
 namespace {
 
-bool same_kinds(const Frame& a, const Frame& b) {
-    return std::ranges::equal(a.registers, b.registers, &Value::same_kind) && a.stack.same_pointers(b.stack);
+/// Finds the ties that hold on both sides of a join. Constants count as one group, so two values that are 14 and 34
+/// on one side, and 18 and 38 on the other, come out tied.
+class TieJoiner {
+public:
+    Tie join(const Value& ours, const Value& theirs) {
+        const Tie a = tie_of(ours), b = tie_of(theirs);
+        if (a.group == 0 || b.group == 0 || (a.group == constants && a == b)) return {};
+        for (uint32_t i = 0; i < count_; ++i) {
+            const auto [first_a, first_b] = firsts_[i];
+            if (a.group == first_a.group && b.group == first_b.group &&
+                a.delta - first_a.delta == b.delta - first_b.delta)
+                return Tie{i + 1}.plus(a.delta - first_a.delta);
+        }
+        if (count_ == firsts_.size()) return {};
+        firsts_[count_] = {a, b};
+        return {++count_};
+    }
+
+    uint32_t groups() const { return count_; }
+
+private:
+    static constexpr uint32_t constants = UINT32_MAX;
+
+    static Tie tie_of(const Value& value) {
+        return value.number.is_constant() ? Tie{constants}.plus(signed_low(value.number)) : value.tie;
+    }
+
+    std::array<std::pair<Tie, Tie>, 32> firsts_;  ///< What each new group's first member was on either side.
+    uint32_t count_ = 0;
+};
+
+bool same_kinds(const State& a, const State& b, SlotSet slots) {
+    for (size_t depth = a.frames.size(); depth-- > 0; slots = ~SlotSet{0}) {
+        const Frame &ours = a.frames[depth], &theirs = b.frames[depth];
+        if (!std::ranges::equal(ours.registers, theirs.registers, &Value::same_kind) ||
+            !ours.stack.same_pointers(theirs.stack, slots))
+            return false;
+    }
+    return a.debts == b.debts;
 }
 
-void join_into(State& state, const State& other) {
-    for (size_t depth = 0; Frame & frame : state.frames) {
-        const Frame& theirs = other.frames[depth++];
-        for (unsigned reg = 0; reg < register_count; ++reg)
-            if (frame.registers[reg].type != Type::unset)
-                frame.registers[reg] = join(frame.registers[reg], theirs.registers[reg]);
-        frame.stack.join(theirs.stack);
-    }
-    state.packet_bytes = std::min(state.packet_bytes, other.packet_bytes);
-    state.cost = std::max(state.cost, other.cost);
+/// Roughly how much a join of the two would lose.
+unsigned distance(const State& a, const State& b, SlotSet slots) {
+    if (a.debts != b.debts) return UINT32_MAX;
+    unsigned lost = (same_kinds(a, b, slots) ? 0 : 100) + (a.sizes == b.sizes ? 0 : 4);
+    for (uint8_t reg = 0; !a.frames.empty() && reg < register_count; ++reg)
+        lost += a[Reg{reg}].number != b[Reg{reg}].number;
+    return lost;
 }
 
 }  // namespace
 
+int64_t PacketSizes::room_of(const Value& pointer) const {
+    const int64_t by_offset = (pointer.type == Type::packet ? direct : meta) - signed_high(pointer.number);
+    return pointer.room == Value::no_room ? by_offset : std::max<int64_t>(pointer.room, by_offset);
+}
+
 void State::forget(RegisterSet registers) {
     for (unsigned reg = 0; reg < frame_pointer; ++reg)
-        if (registers[reg]) frames.back().registers[reg] = {};
+        if (Value& value = frames.back().registers[reg]; registers[reg] && value.type != Type::unset) value = {};
+}
+
+const Value& State::tied(Value& value) {
+    if (value.tie.group == 0 && !value.number.is_constant()) value.tie = {++tie_groups};
+    return value;
 }
 
 size_t State::size() const {
@@ -34,24 +78,64 @@ size_t State::size() const {
     return values;
 }
 
-void StateSet::add(State state) {
-    const auto alike = std::ranges::find_if(
-        states_, [&](const State& known) { return std::ranges::equal(known.frames, state.frames, same_kinds); });
-    if (alike != states_.end()) return join_into(*alike, state);
-    if (states_.size() == max_apart) return join_into(states_.back(), state);
-    states_.push_back(std::move(state));
+template <class Finish>
+void State::merge(const State& other, Finish finish) {
+    TieJoiner ties;
+    const auto combine = [&](Value& ours, const Value& theirs) {
+        if (!ours.is_usable() || (ours.tie.group == 0 && !ours.is_in_packet() && ours == theirs)) return;
+        Value both = weir::join(ours, theirs);
+        if (both.is_usable()) both.tie = ties.join(ours, theirs);
+        if (both.is_in_packet())
+            both.room = std::max<int64_t>(std::min(sizes.room_of(ours), other.sizes.room_of(theirs)), Value::no_room);
+        ours = finish(ours, both);
+    };
+    for (size_t depth = 0; Frame & frame : frames) {
+        const Frame& theirs = other.frames[depth++];
+        for (unsigned reg = 0; reg < register_count; ++reg) combine(frame.registers[reg], theirs.registers[reg]);
+        frame.stack.join(theirs.stack, combine);
+    }
+    tie_groups = ties.groups();
+    cost = std::max(cost, other.cost);
+
+    history.joined = true;
+    if (history.turns != other.history.turns) history.turns = {};
+    if (other.sizes.direct < sizes.direct) history.length_check = other.history.length_check;
+    sizes = {std::min(sizes.direct, other.sizes.direct), std::min(sizes.meta, other.sizes.meta),
+             std::min(sizes.loadable, other.sizes.loadable)};
+}
+
+void State::join(const State& other) {
+    merge(other, [](const Value&, const Value& both) { return both; });
+}
+
+void State::widen(const State& other) { merge(other, weir::widen); }
+
+bool StateSet::add(State state, Rule rule) {
+    State* partner = rule.all ? nullptr : alike(state, rule.slots);
+    for (State& known : states_)
+        if (rule.all && known.knows_the_same(state)) partner = &known;
+    if (!partner && states_.size() < max_apart) {
+        states_.push_back(std::move(state));
+        return true;
+    }
+    if (!partner)
+        partner = &*std::ranges::min_element(states_, {},
+                                             [&](const State& known) { return distance(known, state, rule.slots); });
+    if (partner->debts != state.debts) return false;
+    partner->join(state);
+    return true;
+}
+
+State* StateSet::alike(const State& state, SlotSet slots) {
+    const auto found =
+        std::ranges::find_if(states_, [&](const State& known) { return same_kinds(known, state, slots); });
+    return found == states_.end() ? nullptr : &*found;
 }
 
 size_t StateSet::size() const {
     size_t values = 0;
     for (const State& state : states_) values += state.size();
     return values;
-}
-
-bool StateSet::repeats(const StateSet& other) const {
-    return std::ranges::equal(states_, other.states_, [](const State& a, const State& b) {
-        return a.frames == b.frames && a.packet_bytes == b.packet_bytes;
-    });
 }
 
 }  // namespace weir

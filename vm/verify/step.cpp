@@ -3,152 +3,174 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "vm/isa/assembly.hpp"
-#include "vm/program/helper.hpp"
-#include "vm/verify/comparison.hpp"
+#include "vm/isa/semantics.hpp"
+#include "vm/verify/arithmetic.hpp"
 
 namespace weir {
 namespace {
-
-unsigned bits_in(Width width) { return width == Width::w64 ? 64 : 32; }
 
 Number compute(AluOp op, Width width, const Number& dst, const Number& src) {
     if (dst.is_constant() && src.is_constant()) return Number::exactly(alu(op, width, dst.range.low, src.range.low));
     return arithmetic::apply(op, bits_in(width), dst, src);
 }
 
-bool near_its_region(const Number& offset) {
-    return signed_low(offset) >= -max_pointer_offset && signed_high(offset) <= max_pointer_offset;
-}
-
 }  // namespace
 
-Step::Step(const Program& program, const Constraints& constraints, Facts& facts, State& state, Pc pc)
-    : program_(program), constraints_(constraints), facts_(facts), fact_(facts.at[pc]), state_(state), pc_(pc) {
-    fact_.reached = true;
-    fact_.packet_bytes = std::min(fact_.packet_bytes, state.packet_bytes);
+Step::Step(const Subject& subject, Facts& facts, State& state, Pc pc)
+    : subject_(subject),
+      program_(subject.program),
+      facts_(facts),
+      fact_(facts.at[pc]),
+      state_(state),
+      pc_(pc),
+      first_visit_(!std::exchange(fact_.reached, true)) {
+    fact_.packet_bytes = std::min(fact_.packet_bytes, state.sizes.loadable);
 }
 
 void Step::operator()(const Alu& in) {
     const Value src = read(in.src, in.width);
     const Value dst = reads_destination(in.op) ? read(in.dst) : Value::of(Number::exactly(0));
-    if (dst.is_number() && src.is_number())
-        write(in.dst, Value::of(compute(in.op, in.width, dst.number, src.number), dst.labels | src.labels));
-    else
-        write(in.dst, pointer_arithmetic(in, dst, src));
+    Value result = dst.is_number() && src.is_number()
+                       ? Value::of(compute(in.op, in.width, dst.number, src.number), dst.labels | src.labels)
+                       : pointer_arithmetic(in, dst, src);
+    result.tie = result.number.is_constant() ? Tie{} : tie_after(in, dst, src);
+    write(in.dst, result);
+}
+
+/// The result stays tied to an operand if it is that operand plus a constant.
+Tie Step::tie_after(const Alu& in, const Value& dst, const Value& src) {
+    const bool adds = in.op == AluOp::add || in.op == AluOp::mov;  // A move adds to 0.
+    const bool from_src = adds && dst.number.is_constant();
+    if (!from_src && !((adds || in.op == AluOp::sub) && src.number.is_constant() && src.is_number())) return {};
+    uint64_t shift = (from_src ? dst : src).number.range.low;
+    if (in.width == Width::w32) shift = sign_extend(shift, 4);
+    if (!adds) shift = -shift;
+    if (in.width == Width::w32 &&
+        arithmetic::add((from_src ? src : dst).number, Number::exactly(shift)).range.high > UINT32_MAX)
+        return {};
+    return (from_src ? state_.tied(state_[*in.src.reg]) : dst).tie.plus(static_cast<int64_t>(shift));
 }
 
 Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const {
     const bool whole = in.width == Width::w64;
-    const auto labels = static_cast<Labels>(dst.labels | src.labels);
     if (whole && in.op == AluOp::mov) return src;
-    if (whole && in.op == AluOp::sub && dst.same_kind(src))
-        return Value::of(arithmetic::subtract(dst.number, src.number), labels);
+    const auto labels = static_cast<Labels>(dst.labels | src.labels);
+    if (const auto distance = in.op == AluOp::sub ? distance_between(dst, src) : std::nullopt)
+        return Value::of(arithmetic::truncate(*distance, bits_in(in.width)), labels);
 
     const bool moves =
         (in.op == AluOp::add && dst.is_number() != src.is_number()) || (in.op == AluOp::sub && src.is_number());
-    const Value& pointer = dst.is_number() ? src : dst;
+    Value pointer = dst.is_number() ? src : dst;
+    const Value& amount = dst.is_number() ? dst : src;
     if (!whole || !moves)
         reject(fmt::format("{} on {} could reveal or forge an address", mnemonic(in.op, in.width), describe(pointer)),
                "a pointer may only be copied, or moved by adding or subtracting a number, in 64 bits");
-    const Number offset = compute(in.op, in.width, dst.number, src.number);
-    if (!near_its_region(offset))
-        reject(fmt::format("it moves {} by {}", describe(pointer), describe(dst.is_number() ? dst : src)),
+    if (amount.is_zero()) return pointer;
+    if (pointer.maybe_null) reject(fmt::format("it moves {}", describe(pointer)), "compare it with NULL first");
+    if (pointer.type == Type::packet_end || pointer.type == Type::map || pointer.type == Type::function)
+        reject(fmt::format("it moves {}, which has to stay as it is", describe(pointer)));
+
+    pointer.number = compute(in.op, in.width, dst.number, src.number);
+    if (!is_pointer_offset(pointer.number) || !is_pointer_offset(amount.number))
+        reject(fmt::format("it moves {} by {}", describe(pointer), describe(amount)),
                "bound that number first, with a comparison or a mask");
-    return {pointer.type, pointer.frame, labels, offset};
+    if (pointer.room != Value::no_room) {
+        const int64_t room =
+            in.op == AluOp::add ? pointer.room - signed_high(amount.number) : pointer.room + signed_low(amount.number);
+        pointer.room = std::clamp<int64_t>(room, Value::no_room, INT32_MAX);
+    }
+    pointer.labels = labels;
+    return pointer;
+}
+
+/// Only where the difference tells nothing of where things are.
+std::optional<Number> Step::distance_between(const Value& later, const Value& earlier) const {
+    if (later.is_number() || earlier.is_number() || later.maybe_null || earlier.maybe_null) return std::nullopt;
+    const auto negated = [](const Number& n) { return arithmetic::subtract(Number::exactly(0), n); };
+    const auto to_end = [&](const Value& pointer) {
+        const int64_t most = max_direct_bytes - signed_low(pointer.number);
+        return signed_between(std::min(state_.sizes.room_of(pointer), most), most);
+    };
+    if (later.type == Type::packet_end && earlier.type == Type::packet) return to_end(earlier);
+    if (later.type == Type::packet && earlier.type == Type::packet_end) return negated(to_end(later));
+    if (later.is_in_packet() && earlier.is_in_packet() && later.type != earlier.type) return Number{};
+
+    const bool is_one_of_many = later.type == Type::map_value || later.type == Type::map;
+    if (!later.same_kind(earlier) || later.type == Type::socket ||
+        (is_one_of_many && (later.identity == 0 || later.identity != earlier.identity)))
+        return std::nullopt;
+    if (later.tie.group != 0 && later.tie.group == earlier.tie.group)
+        return Number::exactly(int64_t{later.tie.delta} - earlier.tie.delta);
+    return arithmetic::subtract(later.number, earlier.number);
 }
 
 void Step::operator()(const ByteSwap& in) {
-    Value value = read_number(in.dst, "swaps the bytes of");
+    const Value& value = read_number(in.dst, "swaps the bytes of");
     const Bits<uint64_t> bits{byte_swap(in, value.number.bits.ones), byte_swap(in, value.number.bits.unknown)};
     const bool only_cuts = in.order == ByteSwap::Order::little;
-    value.number = only_cuts ? arithmetic::truncate(value.number, 8 * in.size) : tightened(Number{bits});
-    write(in.dst, value);
+    write(in.dst, Value::of(only_cuts ? arithmetic::truncate(value.number, 8 * in.size) : tightened(Number{bits}),
+                            value.labels));
 }
 
 void Step::operator()(const LoadImmediate& in) {
-    if (in.source != LoadImmediate::Source::number)
-        unsupported("it refers to a map, a variable or a function's address");
-    write(in.dst, Value::of(Number::exactly(in.value)));
-}
+    using enum LoadImmediate::Source;
+    if (in.source == number) return write(in.dst, Value::of(Number::exactly(in.value)));
+    if (in.source == code)
+        return write(in.dst, Value::pointer(Type::function, subject_.graph.function_at(callback_of(in, pc_))));
+    if (in.source != map_index && in.source != map_index_value)
+        unsupported("it refers to something of a running kernel's, by number");
 
-void Step::operator()(const CallHelper& in) {
-    const Value number = read(in.number, Width::w64);
-    if (!number.is_number() || !number.number.is_constant())
-        reject(fmt::format("the helper's number is {}", describe(number)), "call one helper, by a constant");
-    const Helper* helper =
-        program_.hook == &memory_hook ? find_helper(*program_.hook, number.number.range.low) : nullptr;
-    if (!helper)
-        unsupported(fmt::format("it calls helper {}, which weir does not model at the {} hook",
-                                signed_low(number.number), program_.hook->name));
-    note({Type::number, static_cast<int32_t>(helper->number)});
-    if (!fact_.place.offset) reject("it calls different helpers on different paths", "call one helper, by a constant");
-
-    Labels labels = 0;
-    for (uint8_t i = 0; helper->arguments[i] != Helper::Argument::none; ++i)
-        labels |= read_number(Reg(r1 + i), "passes a helper").labels;
-    return_from_call(Value::of({}, labels));
-}
-
-void Step::operator()(const CallKernel& in) const {
-    unsupported(fmt::format("it calls the kernel's function {}", in.btf_id));
+    const auto index = static_cast<MapIndex>(in.value);
+    const uint64_t offset = in.value >> 32;
+    if (index >= program_.maps->size() || (*program_.maps)[index].is_template)
+        reject(fmt::format("there is no map {}", index));
+    Value pointer = Value::pointer(in.source == map_index ? Type::map : Type::map_value, index);
+    const MapSpec& spec = spec_of(pointer);
+    if (!map_kind(spec.type))
+        unsupported(fmt::format("the map {} is of type {}, which weir does not model", spec.name, spec.type));
+    if (in.source == map_index ? offset != 0 : !spec.is_global_data || offset >= spec.value_size)
+        reject(fmt::format("it refers to offset {} of {}, which has no such variable", offset, spec.name));
+    pointer.number = Number::exactly(offset);
+    pointer.identity = identity_of_global(index);
+    write(in.dst, pointer);
 }
 
 void Step::operator()(const Exit&) {
     // Between functions r0 may be anything, even unset. The caller is checked if it reads it.
-    if (state_.frames.size() == 1) read_number(r0, "returns");
+    if (state_.frames.size() > 1) return;
+    require_no_debts("ends");
+    const Value& verdict = read_number(r0, "returns");
+    if (verdict.number.range.high > program_.hook->max_verdict)
+        reject(fmt::format("it returns {}, and the {} hook takes 0 to {}", describe(verdict), program_.hook->name,
+                           program_.hook->max_verdict));
 }
 
-bool Step::assume(const Branch& in, bool taken) {
-    const Value left = read(in.left);
-    const Value right = read(in.right, in.width);
-    if (left.is_number() && right.is_number()) {
-        const auto learnt =
-            comparison::assume<uint64_t>(in.condition, bits_in(in.width), taken, {left.number, right.number});
-        if (learnt.left.is_empty() || learnt.right.is_empty()) return false;
-        state_[in.left].number = learnt.left;
-        if (in.right.reg) state_[*in.right.reg].number = learnt.right;
-    } else if (!assume_of_pointers(in, taken, left, right)) {
-        return false;
-    }
-    (taken ? fact_.jumps : fact_.falls_through) = true;
-    return true;
+void Step::require_no_debts(std::string_view action) const {
+    if (state_.debts.lock != 0)
+        reject(fmt::format("it {} while it holds a lock", action), "call bpf_spin_unlock on every path first");
+    if (state_.debts.references.empty()) return;
+    reject(fmt::format("it {} while it holds a record or a socket", action),
+           "submit, discard or release it on every path first",
+           {{program_.origin(state_.debts.references.front() - identity_from(0)), "it is taken here"}});
 }
 
-bool Step::assume_of_pointers(const Branch& in, bool taken, const Value& left, const Value& right) const {
-    using enum Comparison::Relation;
-    const Comparison form = comparison_of(in.condition);
-    // Further below its region, an address could wrap round or be null, and the outcome would depend on where it is.
-    for (const Value* side : {&left, &right})
-        if (!side->is_number() && signed_low(side->number) < -stack_size)
-            reject(fmt::format("it compares {} that may lie far before it, which could reveal an address",
-                               describe(*side)));
-
-    if (in.width == Width::w64 && left.same_kind(right) && (form.relation == equal || form.relation == above)) {
-        // The addresses are in the signed order of their offsets.
-        const comparison::Operands<uint64_t> offsets{left.number, right.number};
-        const auto learnt = comparison::assume(form.relation == equal ? equal : greater, taken != form.negated,
-                                               form.swapped ? swapped(offsets) : offsets);
-        if (learnt.left.is_empty() || learnt.right.is_empty()) return false;
-        state_[in.left].number = form.swapped ? learnt.right : learnt.left;
-        state_[*in.right.reg].number = form.swapped ? learnt.left : learnt.right;
-        return true;
-    }
-    const auto is_zero = [](const Value& side) { return side.is_number() && side.number == Number::exactly(0); };
-    if (in.width == Width::w64 && form.relation == equal && (is_zero(left) || is_zero(right)))
-        return taken == form.negated;
-    reject(fmt::format("comparing {} with {} could reveal an address", describe(left), describe(right)),
-           "compare a pointer only with zero, or with a pointer to the same thing, unsigned and in 64 bits");
-}
-
-Value Step::read(Reg reg) {
+const Value& Step::read(Reg reg) {
     const Value& value = state_[reg];
     if (value.type == Type::unset)
         reject(fmt::format("it reads r{}, which may not be set", unsigned{reg}),
                argument_registers[reg] ? "set it on every path, and again after a call or a packet load"
                                        : "set it on every path first");
-    if (!value.is_usable()) reject(fmt::format("it reads r{}, which is {}", unsigned{reg}, describe(value)));
+    if (!value.is_usable()) {
+        std::string cause = fmt::format("it reads r{}, which is {}", unsigned{reg}, describe(value));
+        if (value.type == Type::mixed) reject(std::move(cause));
+        reject(std::move(cause),
+               value.type == Type::moved ? "read data and data_end again after that call, and check them again" : "",
+               {{program_.origin(value.subject), "that happens here"}});
+    }
     fact_.largest_operand = std::max(fact_.largest_operand, value.is_number() ? value.number.range.high : ~uint64_t{0});
     return value;
 }
@@ -160,8 +182,8 @@ Value Step::read(Operand operand, Width width) {
     return Value::of(Number::exactly(value));
 }
 
-Value Step::read_number(Reg reg, std::string_view use) {
-    const Value value = read(reg);
+const Value& Step::read_number(Reg reg, std::string_view use) {
+    const Value& value = read(reg);
     if (!value.is_number())
         reject(fmt::format("it {} r{}, {}, which would reveal an address", use, unsigned{reg}, describe(value)));
     return value;
@@ -178,22 +200,46 @@ void Step::return_from_call(const Value& result) {
     write(r0, result);
 }
 
+/// A pointer that may be null. Whatever this instruction gave on an earlier visit is another pointer.
+Value Step::fresh_pointer(Type type, uint32_t subject) {
+    Value pointer = Value::pointer(type, subject);
+    pointer.maybe_null = true;
+    pointer.identity = identity_from(pc_);
+    if (std::ranges::binary_search(state_.debts.references, pointer.identity))
+        reject("it takes another record or socket while it holds the last one from here",
+               "give each back before taking the next");
+    if (first_visit_) return pointer;
+    state_.for_each_value([&](Value& value) {
+        if (value.identity == pointer.identity) value.identity = 0;
+    });
+    return pointer;
+}
+
 void Step::note(Fact::Place place) {
     Fact::Place& known = fact_.place;
     if (known.type == Type::unset) known = place;
     if (known == place) return;
-    // A read of the context is translated, here and in the kernel, so it has to mean one thing.
+    // An access to the context is translated, here and in the kernel, so it has to mean one thing.
     if (known.type == Type::context || place.type == Type::context)
-        reject("it reads a field of the context on one path, and something else on another", "give each its own load");
+        reject("it touches a field of the context on one path, and something else on another",
+               "give each its own instruction");
     known = {known.type == place.type ? known.type : Type::mixed, std::nullopt};
 }
 
-void Step::reject(std::string cause, std::string remedy) const {
-    throw Refusal{program_.origin(pc_), std::move(cause), std::move(remedy)};
+void Step::reject(std::string cause, std::string remedy, std::vector<Refusal::Note> notes) const {
+    for (const auto& turn : state_.history.turns | std::views::reverse)
+        if (turn)
+            notes.push_back({program_.origin(turn->pc),
+                             fmt::format("on the way, this branch is {}taken: {}", turn->taken ? "" : "not ",
+                                         disassemble(subject_.code[turn->pc]))});
+    throw Unproven{
+        {program_.origin(pc_), std::move(cause), std::move(remedy), Refusal::Kind::rejected, std::move(notes)},
+        pc_,
+        state_.history.joined};
 }
 
 void Step::unsupported(std::string cause) const {
-    throw Refusal{program_.origin(pc_), std::move(cause), {}, Refusal::Kind::unsupported};
+    throw Unproven{{program_.origin(pc_), std::move(cause), {}, Refusal::Kind::unsupported}, pc_, false};
 }
 
 }  // namespace weir

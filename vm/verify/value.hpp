@@ -15,7 +15,22 @@ constexpr int64_t signed_low(const Number& n) { return static_cast<int64_t>(n.bi
 constexpr int64_t signed_high(const Number& n) { return static_cast<int64_t>(n.biased.flipped().high); }
 
 /// Any number that fits in `size` bytes.
-constexpr Number any_number(unsigned size) { return between(uint64_t{0}, low_bits<uint64_t>(8 * size)); }
+constexpr Number any_number(unsigned size) {
+    const auto mask = low_bits<uint64_t>(8 * size);
+    return size == 8 ? Number{} : Number{{0, mask}, {0, mask}, Range<uint64_t>{0, mask}.flipped()};
+}
+
+constexpr Number signed_between(int64_t low, int64_t high) {
+    return tightened(
+        Number{{}, {}, Range<uint64_t>{static_cast<uint64_t>(low), static_cast<uint64_t>(high)}.flipped()});
+}
+
+/// No pointer strays further than this from its region, so that sums of offsets never wrap.
+constexpr int64_t max_pointer_offset = int64_t{1} << 34;
+
+constexpr bool is_pointer_offset(const Number& n) {
+    return signed_low(n) >= -max_pointer_offset && signed_high(n) <= max_pointer_offset;
+}
 
 /// Marks, such as "secret", that a number inherits from those that it is computed from.
 using Labels = uint8_t;
@@ -25,35 +40,79 @@ enum class Type : uint8_t {
     number,
     context,
     stack,
-    memory,  ///< The memory hook's buffer, or a record that is reserved in a ring buffer.
+    memory,  ///< The memory hook's buffer.
     packet,  ///< Offsets are from `data`.
     packet_end,
     packet_meta,  ///< Offsets are from `data_meta`.
     map,
     map_value,
+    record,  ///< Reserved in a ring buffer.
     socket,
     function,
-    stale,  ///< A pointer to something that has moved or been given back.
-    mixed,  ///< Different types on different paths, so as unusable as `unset`.
+    // These are as unusable as `unset`, and are told apart only to explain why.
+    moved,     ///< It pointed into the packet, before a helper that may move that.
+    released,  ///< It pointed to something that has been given back.
+    mixed,     ///< It is of different kinds on different paths.
+};
+
+/// Values with one `group` differ by exactly as much as their `delta`s do, so what a branch tells of one holds for all.
+struct Tie {
+    static constexpr int64_t max_delta = 1 << 29;
+
+    uint32_t group = 0;  ///< 0 for none.
+    int32_t delta = 0;
+
+    Tie plus(int64_t more) const {
+        const bool near = more >= -max_delta && more <= max_delta && std::abs(delta + more) <= max_delta;
+        return group != 0 && near ? Tie{group, static_cast<int32_t>(delta + more)} : Tie{};
+    }
+    bool operator==(const Tie&) const = default;
 };
 
 struct Value {
+    static constexpr int32_t no_room = INT32_MIN;
+
     Type type = Type::unset;
-    uint8_t frame = 0;  ///< Whose stack, for a pointer to one.
     Labels labels = 0;
+    bool maybe_null = false;
+    bool is_member = false;  ///< A map, or a value of one, that came out of a map of maps: `subject` is only like it.
+    /// Which frame's stack, which map or which function it points to, or the size of its record. For `moved` and
+    /// `released`, the instruction that did it.
+    uint32_t subject = 0;
+    /// Pointers with one identity came from one call of a helper. 0 for none.
+    uint32_t identity = 0;
+    /// For a pointer into the packet or its metadata: at least this many bytes lie between it and their end.
+    int32_t room = no_room;
+    Tie tie;
     Number number;  ///< For a pointer, its offset.
 
-    static Value of(const Number& number, Labels labels = 0) { return {Type::number, 0, labels, number}; }
-    static Value pointer(Type type, uint8_t frame = 0) { return {type, frame, 0, Number::exactly(0)}; }
+    static Value of(const Number& number, Labels labels = 0) {
+        return {.type = Type::number, .labels = labels, .number = number};
+    }
+    static Value pointer(Type type, uint32_t subject = 0) {
+        return {.type = type, .subject = subject, .number = Number::exactly(0)};
+    }
 
     bool is_number() const { return type == Type::number; }
-    bool is_usable() const { return type != Type::unset && type != Type::mixed; }
-    bool same_kind(const Value& other) const { return type == other.type && frame == other.frame; }
+    bool is_zero() const { return is_number() && number.range.high == 0; }
+    bool is_usable() const { return type != Type::unset && type < Type::moved; }
+    bool is_in_packet() const { return type == Type::packet || type == Type::packet_meta; }
+    /// Whether a join of the two keeps what makes them usable.
+    bool same_kind(const Value& other) const {
+        if (!is_usable() || !other.is_usable()) return is_usable() == other.is_usable();
+        const bool is_owned = type == Type::record || type == Type::socket;
+        return type == other.type && subject == other.subject && is_member == other.is_member &&
+               (!is_owned || identity == other.identity);
+    }
     bool operator==(const Value&) const = default;
 };
 static_assert(std::is_trivially_copyable_v<Value>, "facts hold no pointers, so that they can be written out");
 
+/// The result has no tie: those are a matter for the whole state.
 Value join(const Value& a, const Value& b);
+
+/// `grown`, which holds all of `old`, with whatever is still growing pushed out to a round number.
+Value widen(const Value& old, Value grown);
 
 /// "a number from 0 to 255", "a pointer to the stack".
 std::string describe(const Value& value);

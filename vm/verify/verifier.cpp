@@ -2,9 +2,52 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "vm/verify/analysis.hpp"
 
 namespace weir {
+namespace {
+
+/// How many blocks before a failure are followed path by path, on each further attempt.
+constexpr BlockId windows[] = {8, 48, 384};
+
+/// Joining paths is fast but forgets how their values go together. Where a proof fails after a join, this tries again
+/// with the paths kept apart, over a stretch before the failure that grows each time.
+Facts prove(const Subject& subject) {
+    Search search{std::vector<bool>(subject.graph.blocks.size())};
+    std::map<Pc, size_t> retries;
+    for (std::optional<Refusal> last;;) {
+        try {
+            return analyse(subject, search);
+        } catch (const Unproven& unproven) {
+            const size_t retry = retries[unproven.pc]++;
+            if (!unproven.joined || retry == std::size(windows)) throw Refusal(unproven.refusal);
+            last = unproven.refusal;
+            for (const BlockId block : search.running)
+                for (BlockId id = block - std::min(block, windows[retry]); id <= block; ++id)
+                    search.keep_apart[id] = true;
+        } catch (const Refusal& limit) {
+            throw Refusal(last.value_or(limit));
+        }
+        search.spent += subject.code.size() / 8;  // For setting up again.
+    }
+}
+
+uint64_t map_bytes(const Program& program, const Code& code, const Facts& facts) {
+    using Source = LoadImmediate::Source;
+    std::set<MapIndex> named;
+    for (Pc pc = 0; pc < code.size(); ++pc)
+        if (const auto* in = std::get_if<LoadImmediate>(&code[pc]);
+            in && facts.at[pc].reached && (in->source == Source::map_index || in->source == Source::map_index_value))
+            named.insert(in->value);
+    uint64_t total = 0;
+    for (const MapIndex index : named) total += std::min((*program.maps)[index].memory_bytes(), UINT64_MAX - total);
+    return total;
+}
+
+}  // namespace
 
 Judgement verify(Program program, const Constraints& constraints) try {
     if (program.slots.size() > max_program_size)
@@ -13,7 +56,8 @@ Judgement verify(Program program, const Constraints& constraints) try {
             fmt::format("the program is {} slots long, and the limit is {}", program.slots.size(), max_program_size)};
     Code code = well_formed(program, decode(program.slots));
     FlowGraph graph = well_formed(program, flow_graph(code));
-    Facts facts = analyse(program, code, graph, constraints);
+    Facts facts = prove({program, code, graph, constraints});
+    facts.map_bytes = map_bytes(program, code, facts);
     return Verified(std::move(program), std::move(code), std::move(graph), std::move(facts));
 } catch (const Refusal& refusal) {
     return refusal;

@@ -102,8 +102,8 @@ constexpr Unsafe unsafe[] = {
     {"add r1, 4; ldxw r0, [r1]; exit", 1, "was moved", &socket_hook},
     {"stw [r10-4], 0; ldxw r2, [r1]; jeq r2, 0, +2; mov r1, r10; sub r1, 4; ldxw r0, [r1]; exit", 5, "on one path",
      &socket_hook},
-    {"call 1; exit", 0, "helper 1", &socket_hook, Refusal::Kind::unsupported},
-    {"lddw r1, map 0; exit", 0, "a map", &socket_hook, Refusal::Kind::unsupported},
+    {"call 999; exit", 0, "helper 999", &socket_hook, Refusal::Kind::unsupported},
+    {"lddw r1, map_fd 3; exit", 0, "running kernel", &socket_hook, Refusal::Kind::unsupported},
 };
 
 void is_accepted(const Safe& row) {
