@@ -8,6 +8,11 @@
 
 namespace weir {
 
+namespace object {
+class ElfFile;
+struct Section;
+}  // namespace object
+
 using TypeId = uint32_t;  ///< 0 is `void`.
 
 /// A field of a struct or a union, an enumerator, a parameter, or a variable in a section.
@@ -44,7 +49,10 @@ struct Type {
     TypeId target = 0;   ///< What it points to, holds, renames, returns or is an instance of.
     uint32_t count = 0;  ///< An array's elements.
     std::span<const Member> members;
+    /// How many fields and elements a walk over one value meets. Unions of unions can make it vast, so it saturates.
+    uint32_t parts = 1;
 
+    bool is_number() const { return kind == Kind::integer || kind == Kind::boolean || kind == Kind::enumeration; }
     bool has_fields() const { return kind == Kind::structure || kind == Kind::union_ || kind == Kind::section; }
 };
 
@@ -53,8 +61,8 @@ class Types {
 public:
     static constexpr unsigned max_depth = 64;
 
-    /// Throws an `Error` that names `file` if they are damaged.
-    Types(std::vector<uint8_t> btf, std::string_view file);
+    /// Throws an `Error` if they are damaged. It keeps nothing of its arguments.
+    Types(const object::ElfFile& elf, const object::Section& btf);
     Types(const Types&) = delete;
     Types& operator=(const Types&) = delete;
 
@@ -67,10 +75,15 @@ public:
         return types_[id];
     }
 
-    /// As the kernel wants it: sections have their sizes, and variables their offsets.
+    /// The table that names, and the text of .BTF.ext, are offsets into.
+    Bytes strings() const { return strings_; }
+    /// As the kernel wants it: sections have their sizes, variables have their offsets, and externs are gone.
     Bytes btf() const { return btf_; }
 
 private:
+    class Parser;
+
+    std::vector<uint8_t> strings_;
     std::vector<uint8_t> btf_;
     std::vector<Type> types_;
     std::vector<Member> members_;

@@ -1,0 +1,159 @@
+#include "user/object/btf_maps.hpp"
+
+#include <linux/bpf.h>
+
+namespace weir::object {
+namespace {
+
+using Kind = Type::Kind;
+
+struct Definition {
+    MapSpec map;
+    const Member* values = nullptr;  ///< The array of its members, if it has one.
+};
+
+class DefinitionReader {
+public:
+    DefinitionReader(const Types& types, std::string_view file, std::string name)
+        : types_(types), file_(file), name_(std::move(name)) {}
+
+    Definition read(TypeId id) const {
+        const Type& type = types_.plain(id);
+        if (type.kind != Kind::structure) fail("is not a struct", "define it with __uint and __type");
+        Definition definition{.map = {.name = name_}};
+        MapSpec& map = definition.map;
+        TypeId key = 0;
+        TypeId value = 0;
+        for (const Member& field : type.members) {
+            if (field.name == "type")
+                map.type = number(field);
+            else if (field.name == "max_entries")
+                map.max_entries = number(field);
+            else if (field.name == "map_flags")
+                map.flags = number(field);
+            else if (field.name == "key_size")
+                set_size(map.key_size, number(field), "key");
+            else if (field.name == "value_size")
+                set_size(map.value_size, number(field), "value");
+            else if (field.name == "key")
+                set_size(map.key_size, types_[key = pointee(field.type, field)].size, "key");
+            else if (field.name == "value")
+                set_size(map.value_size, types_[value = pointee(field.type, field)].size, "value");
+            else if (field.name == "pinning")
+                map.pinned = number(field) != 0;
+            else if (field.name == "values")
+                definition.values = &field;
+            else if (field.name != "numa_node" && field.name != "map_extra")
+                fail(fmt::format("has the unknown attribute {}", field.name), "check its spelling");
+        }
+        set_types(map, types_, key, value);
+        if (definition.values && !holds_maps(map) && map.type != BPF_MAP_TYPE_PROG_ARRAY)
+            fail("has values", "only a program array or a map of maps can");
+        return definition;
+    }
+
+    TypeId member_type(const Member& values) const {
+        const Type& array = types_.plain(values.type);
+        if (array.kind != Kind::array) malformed(values);
+        return pointee(array.target, values);
+    }
+
+private:
+    [[noreturn]] void fail(std::string_view cause, std::string_view remedy) const {
+        throw Error(file_, fmt::format("the map {} {}", name_, cause), remedy);
+    }
+    [[noreturn]] void malformed(const Member& field) const {
+        fail(fmt::format("has a malformed {}", field.name), "define it with libbpf's __uint, __type or __array");
+    }
+
+    TypeId pointee(TypeId id, const Member& field) const {
+        const Type& pointer = types_.plain(id);
+        if (pointer.kind != Kind::pointer) malformed(field);
+        return pointer.target;
+    }
+
+    /// A number is written as a pointer to an array of that length.
+    uint32_t number(const Member& field) const {
+        const Type& array = types_.plain(pointee(field.type, field));
+        if (array.kind != Kind::array) malformed(field);
+        return array.count;
+    }
+
+    void set_size(uint32_t& size, uint32_t stated, std::string_view what) const {
+        if (size != 0 && size != stated)
+            fail(fmt::format("gives its {} both {} and {} bytes", what, size, stated), "state the size once");
+        size = stated;
+    }
+
+    const Types& types_;
+    std::string_view file_;
+    std::string name_;
+};
+
+/// A map whose `values` start at `offset` in the section, and end where the next map starts.
+struct Container {
+    MapIndex index;
+    uint64_t offset;
+    const Member* values;
+};
+
+std::string member_name(const MapSpec& container, Location target, const MapTable& table, Routines& routines) {
+    if (holds_maps(container)) {
+        const auto member = table.find(target);
+        return member ? table.maps[*member].name : "";
+    }
+    const auto [routine, pc] = routines.find(target);
+    return std::string(routine && pc == 0 ? routine->name : "");
+}
+
+void add_members(MapTable& table, const ElfFile& elf, const Section& section, std::span<const Container> containers,
+                 Routines& routines) {
+    for (const Relocation& relocation : section.relocations) {
+        const auto after = std::ranges::upper_bound(containers, relocation.offset, {}, &Container::offset);
+        if (after == containers.begin()) damaged(elf.file(), "a relocation in .maps is not among a map's values");
+        const Container& container = *std::prev(after);
+        MapSpec& map = table.maps[container.index];
+        const Location target = relocation.target + load<uint64_t>(&section.bytes[relocation.offset]);
+        const auto key = static_cast<uint32_t>((relocation.offset - container.offset) / sizeof(uint64_t));
+        std::string name = member_name(map, target, table, routines);
+        if (name.empty() || map.key_size != sizeof key)
+            throw Error(elf.file(),
+                        fmt::format("the map {} cannot start with {} at {}", map.name, relocation.name, key),
+                        "give it 4-byte keys, and fill it with this object's own programs or maps");
+        map.members.push_back({key, std::move(name)});
+    }
+}
+
+const Type* description_of(const Section& section, const Types* types) {
+    for (TypeId id = 1; types && id < types->count(); ++id)
+        if ((*types)[id].kind == Kind::section && (*types)[id].name == section.name) return &(*types)[id];
+    return nullptr;
+}
+
+}  // namespace
+
+void add_btf_maps(MapTable& table, const ElfFile& elf, const Types* types, Routines& routines) {
+    const Section* section = elf.find_section(".maps");
+    if (!section || section->role != Section::Role::maps) return;
+    const Type* description = description_of(*section, types);
+    if (!description) throw Error(elf.file(), "has maps in .maps, but no BTF to define them", "compile it with -g");
+
+    std::vector<Container> containers;
+    for (const Member& variable : description->members) {
+        const Location location{section->index, variable.bit_offset / 8};
+        auto [map, values] = DefinitionReader(*types, elf.file(), std::string(variable.name)).read(variable.type);
+        const MapIndex index = table.add(std::move(map), location);
+        if (values) containers.push_back({index, location.offset + values->bit_offset / 8, values});
+    }
+    for (const Container& container : containers) {
+        if (!holds_maps(table.maps[container.index])) continue;
+        const DefinitionReader reader(*types, elf.file(), table.maps[container.index].name + ".inner");
+        MapSpec inner = reader.read(reader.member_type(*container.values)).map;
+        inner.is_template = true;
+        table.nest(container.index, table.add(std::move(inner), std::nullopt));
+    }
+    std::ranges::sort(containers, {}, &Container::offset);
+    add_members(table, elf, *section, containers, routines);
+}
+
+}  // namespace weir::object

@@ -1,0 +1,73 @@
+#include "user/object/map_table.hpp"
+
+#include <bpf/libbpf.h>
+
+#include "user/object/btf_maps.hpp"
+#include "user/object/global_data.hpp"
+#include "user/object/legacy_maps.hpp"
+
+namespace weir::object {
+namespace {
+
+/// What loaders supply when a definition leaves it out.
+void fill_defaults(MapSpec& map) {
+    constexpr uint32_t page_size = 4096;
+    if (map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY) {
+        if (map.max_entries == 0) map.max_entries = std::max(libbpf_num_possible_cpus(), 1);
+        if (map.key_size == 0) map.key_size = sizeof(uint32_t);
+    }
+    const bool holds_descriptors =
+        holds_maps(map) || map.type == BPF_MAP_TYPE_PROG_ARRAY || map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
+    if (holds_descriptors && map.value_size == 0) map.value_size = sizeof(uint32_t);
+    if (map.type == BPF_MAP_TYPE_RINGBUF && map.max_entries != 0 && map.max_entries <= 1U << 31)
+        map.max_entries = std::bit_ceil(std::max(map.max_entries, page_size));
+}
+
+}  // namespace
+
+MapIndex MapTable::add(MapSpec map, std::optional<Location> definition) {
+    if (maps.size() == max_maps)
+        throw Error(file_, fmt::format("has over {} maps", max_maps), "split it into several objects");
+    if (definition && !definitions_.emplace(*definition, maps.size()).second)
+        damaged(file_, "the map {} is defined at the same place as another", map.name);
+    fill_defaults(map);
+    maps.push_back(std::move(map));
+    return maps.size() - 1;
+}
+
+std::optional<MapIndex> MapTable::find(Location definition) const {
+    const auto found = definitions_.find(definition);
+    return found == definitions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void MapTable::nest(MapIndex outer, MapIndex inner) {
+    if (holds_maps(maps[inner]))
+        throw Error(file_, fmt::format("the map {} holds maps of maps", maps[outer].name), "nest them only once");
+    maps[outer].inner = inner;
+}
+
+bool holds_maps(const MapSpec& map) {
+    const MapKind* kind = map_kind(map.type);
+    return kind && kind->element == MapKind::Element::map;
+}
+
+void set_types(MapSpec& map, const Types& types, TypeId key, TypeId value) {
+    map.key_type = key;
+    map.value_type = value;
+    if (!types.plain(value).has_fields()) return;
+    for (const Member& field : types.plain(value).members) {
+        const Type& type = types.plain(field.type);
+        if (type.name == "bpf_spin_lock" && type.size == sizeof(bpf_spin_lock) && !map.lock_offset)
+            map.lock_offset = field.bit_offset / 8;
+    }
+}
+
+MapTable read_maps(const ElfFile& elf, const Types* types, Routines& routines) {
+    MapTable table(elf.file());
+    add_legacy_maps(table, elf, types, routines);
+    add_btf_maps(table, elf, types, routines);
+    add_global_data(table, elf, types);
+    return table;
+}
+
+}  // namespace weir::object

@@ -1,0 +1,127 @@
+// Values as people want to read them, which takes some guessing from names.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "user/object/field.hpp"
+
+namespace weir {
+namespace {
+
+using namespace object;
+using Kind = Type::Kind;
+using Words = std::initializer_list<std::string_view>;
+
+constexpr size_t most_elements = 16;
+constexpr size_t most_bytes = 64;
+
+/// Whether one of the parts of a name such as "src_ip4" is among `words`, with any digits at its end left out.
+bool mentions(std::string_view name, Words words) {
+    while (!name.empty()) {
+        std::string_view part = name.substr(0, name.find_first_of("_."));
+        name.remove_prefix(std::min(name.size(), part.size() + 1));
+        part = part.substr(0, part.find_last_not_of("0123456789") + 1);
+        if (std::ranges::find(words, part) != words.end()) return true;
+    }
+    return false;
+}
+
+bool names_quantity(std::string_view name) {
+    return mentions(name, {"ack",  "bytes",   "check",     "cookie", "count", "csum",   "flags", "hash",    "id",
+                           "idx",  "ifindex", "index",     "label",  "len",   "length", "mark",  "packets", "pkts",
+                           "port", "ports",   "prefixlen", "proto",  "seq",   "spi",    "vni"});
+}
+
+bool names_address(std::string_view name) {
+    return mentions(name, {"addr", "address", "addresses", "addrs",    "daddr",   "dest", "destination", "dip",
+                           "dmac", "dst",     "eth",       "ethernet", "gateway", "ip",   "ips",         "ipv",
+                           "mac",  "saddr",   "sip",       "smac",     "source",  "src",  "vip"});
+}
+
+bool is_byte_array(const Field& field) {
+    return field.type().kind == Kind::array && field.element(0).is_word() && field.element(0).bits() == 8;
+}
+
+bool is_address(const Field& field) {
+    const Type& type = field.type();
+    if (field.bit_size != 0 || !is_address_size(type.size) || field.is_string()) return false;
+    if (type.has_fields() && type.name.ends_with("addr") && type.name != "sockaddr") return true;
+    if (names_quantity(field.name)) return false;
+    if (type.kind == Kind::integer) return !type.is_signed && (field.is_big_endian() || names_address(field.name));
+    const bool is_one_thing = type.kind == Kind::union_ || is_byte_array(field) ||
+                              (type.kind == Kind::array && type.size == 16 && type.count >= 4);
+    return is_one_thing && names_address(field.name);
+}
+
+std::string short_hex(Bytes bytes) {
+    return bytes.size() <= most_bytes ? to_hex(bytes) : to_hex(bytes.first(most_bytes)) + "...";
+}
+
+std::string word_text(const Field& field, uint64_t value) {
+    if (const std::string_view name = field.name_of(value); !name.empty()) return escape(bytes_of(name));
+    if (field.type().kind == Kind::pointer) return fmt::format("{:#x}", value);
+    if (field.is_big_endian() && mentions(field.name, {"proto", "protocol", "ethertype"}))
+        return fmt::format("{:#06x}", value);
+    return field.type().is_signed ? std::to_string(static_cast<int64_t>(value)) : std::to_string(value);
+}
+
+/// All of a struct's members, but only the first of a union's largest, since the others repeat its bytes.
+std::span<const Member> shown_members(const Field& field) {
+    const std::span members = field.type().members;
+    if (field.type().kind != Kind::union_ || members.empty()) return members;
+    return {std::ranges::max_element(members, {}, [&](const Member& it) { return field.types[it.type].size; }), 1};
+}
+
+std::string field_text(const Field& field, Bytes whole);
+
+void add_columns(std::vector<ValueFormat::Column>& columns, const Field& field, Bytes whole, const std::string& path) {
+    if (!field.type().has_fields() || is_address(field)) return columns.push_back({path, field_text(field, whole)});
+    for (const Member& member : shown_members(field)) {
+        const Field inner = field.member(member);
+        if (!member.name.empty())
+            add_columns(columns, inner, whole, path + (path.empty() ? "" : ".") + escape(bytes_of(member.name)));
+        else if (inner.type().has_fields())
+            add_columns(columns, inner, whole, path);
+    }
+}
+
+std::string members_text(const Field& field, Bytes whole) {
+    std::vector<ValueFormat::Column> columns;
+    add_columns(columns, field, whole, "");
+    std::string text;
+    for (const auto& column : columns)
+        text += fmt::format("{}{}={}", text.empty() ? "" : " ", column.name, column.text);
+    return "{" + text + "}";
+}
+
+std::string elements_text(const Field& field, Bytes whole) {
+    std::string text;
+    for (uint32_t i = 0; i < std::min<size_t>(field.type().count, most_elements); ++i)
+        text += (i == 0 ? "" : " ") + field_text(field.element(i), whole);
+    return "[" + text + (field.type().count > most_elements ? " ...]" : "]");
+}
+
+std::string field_text(const Field& field, Bytes whole) {
+    if (is_address(field)) return address_text(field.bytes(whole));
+    if (field.is_word()) return word_text(field, field.read(whole));
+    if (field.is_string() || (is_byte_array(field) && mentions(field.name, {"name", "comm"})))
+        return '"' + escape(field.bytes(whole)) + '"';
+    if (field.type().has_fields()) return members_text(field, whole);
+    if (field.type().kind == Kind::array && !is_byte_array(field)) return elements_text(field, whole);
+    return short_hex(field.bytes(whole));
+}
+
+}  // namespace
+
+std::string ValueFormat::to_text(Bytes bytes) const {
+    return type == 0 ? short_hex(bytes) : field_text({*types, type, hint}, bytes);
+}
+
+std::vector<ValueFormat::Column> ValueFormat::to_columns(Bytes bytes) const {
+    if (type == 0) return {{"", short_hex(bytes)}};
+    std::vector<Column> columns;
+    add_columns(columns, {*types, type, hint}, bytes, "");
+    return columns;
+}
+
+}  // namespace weir
