@@ -30,7 +30,7 @@ static long add_chunk(__u64 index, struct summing* summing) {
     if (size > chunk_size) size = chunk_size;
 
     __be32 words[chunk_size / 4] __attribute__((aligned(8))) = {0};  // The zeros pad a last chunk.
-    if (size == 0 || bpf_xdp_load_bytes(summing->context, offset, words, size) != 0) {
+    if (!weir_check_size(&size, chunk_size) || bpf_xdp_load_bytes(summing->context, offset, words, size) != 0) {
         summing->cut_short = true;
         return stop;
     }

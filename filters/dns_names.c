@@ -37,20 +37,23 @@ static __always_inline char lower_case(__u8 letter) { return (__u8)(letter - 'A'
 
 /// Each label follows its length, so the text is the same bytes one place earlier, with dots for lengths.
 static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 available, struct name* name) {
-    __u8 labels[name_size + 1] = {0};
+    __u8 labels[name_size + 8] __attribute__((aligned(8)));
+    __builtin_memset(labels, 0xff, sizeof labels);  // No label is this long, so a name that is cut short is refused.
     if (available > sizeof labels) available = sizeof labels;
-    if (available == 0 || bpf_xdp_load_bytes(context, offset, labels, available) != 0) return false;
+    if (!weir_check_size(&available, sizeof labels) || bpf_xdp_load_bytes(context, offset, labels, available) != 0)
+        return false;
 
-    __u64 next_length = 0;
-    for (__u64 i = 0; i < sizeof labels; ++i) {
-        __u8 byte = labels[i];
-        if (i == next_length) {
-            if (byte == 0) return i < available;
-            if (byte > max_label) return false;  // A first name has nothing before it to point to.
-            next_length += byte + 1;
-            byte = '.';
+    __u64 left = labels[0];
+    if (left == 0 || left > max_label) return left == 0;
+    for (__u64 i = 0; i < name_size; ++i) {
+        const __u8 byte = labels[i + 1];
+        if (left-- > 0) {
+            name->text[i] = lower_case(byte);
+            continue;
         }
-        if (i > 0) name->text[i - 1] = lower_case(byte);
+        if (byte == 0 || byte > max_label) return byte == 0;  // A first name has no earlier one to point to.
+        name->text[i] = '.';
+        left = byte;
     }
     return false;
 }

@@ -67,14 +67,15 @@ static __noinline __u32 find_name_list(struct __sk_buff* skb, __u32 at) {
     __u32 end = at;
     if (!skip_field(frame, &end, sizeof(__be16))) return 0;
     at += sizeof(__be16);
-    for (int i = 0; i < max_extensions && at < end; ++i) {
+    __u32 found = 0;
+    for (int i = 0; i < max_extensions && at < end && !found; ++i) {
         const struct extension* extension = weir_peek(frame, at, struct extension);
         if (!extension) break;
         at += sizeof *extension;
-        if (extension->type == bpf_htons(server_name)) return at;
+        if (extension->type == bpf_htons(server_name)) found = at;
         at += bpf_ntohs(extension->length);
     }
-    return 0;
+    return found;
 }
 
 SEC("socket")
@@ -91,8 +92,7 @@ int extract_tls_names(struct __sk_buff* skb) {
     const struct name_list* list = weir_peek(frame, at, struct name_list);
     if (!list || list->name_type != host_name) return drop;
     __u64 length = bpf_ntohs(list->name_length);
-    barrier_var(length);  // Or clang may test the bytes before they are swapped, which Linux cannot relate.
-    if (length == 0 || length >= name_size || at + sizeof *list + length > packet.end) return drop;
+    if (!weir_check_size(&length, name_size - 1) || at + sizeof *list + length > packet.end) return drop;
 
     struct hello* hello = bpf_ringbuf_reserve(&hellos, sizeof *hello, 0);
     if (!hello) {

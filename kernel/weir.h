@@ -76,10 +76,10 @@ static __always_inline struct weir_frame weir_skb_frame(struct __sk_buff* skb) {
 
 /// The `size` bytes at `offset`, in the frame or in `buffer`, or null if the frame ends first. `size` is a constant.
 static __always_inline void* weir_peek_bytes(struct weir_frame frame, __u64 offset, void* buffer, __u32 size) {
-    if (!frame.direct) return bpf_skb_load_bytes(frame.skb, offset, buffer, size) == 0 ? buffer : NULL;
-    void* start = frame.data + offset;
-    barrier_var(start);  // Or clang may check one sum and read through another, which Linux cannot relate.
-    if (start + size > frame.end) return NULL;
+    void* start = frame.direct ? frame.data + offset : buffer;
+    // Linux refuses what clang would otherwise do: check one sum and read through another, or reach a field with `|`.
+    barrier_var(start);
+    if (frame.direct ? start + size > frame.end : bpf_skb_load_bytes(frame.skb, offset, start, size) != 0) return NULL;
     __builtin_assume(start != NULL);
     return start;
 }
@@ -119,18 +119,25 @@ static __always_inline bool weir_parse_ipv6(struct weir_frame frame, struct weir
     return true;
 }
 
+/// The type of what starts at `offset`, or 0 if the frame ends first.
+static __always_inline __be16 weir_ether_type(struct weir_frame frame, __u64 offset) {
+    const __be16* type = weir_peek(frame, offset - sizeof *type, __be16);
+    return type ? *type : 0;
+}
+
 /// Looks through VLAN tags and reads the IP header. False if the packet is not IP, or is cut short.
 static __always_inline bool weir_parse_ip(struct weir_frame frame, struct weir_packet* packet) {
     enum { tag_size = 4 };
     *packet = (struct weir_packet){.network = ETH_HLEN};
-    for (int tags = 0; tags <= WEIR_MAX_VLAN_TAGS; ++tags, packet->network += tag_size) {
-        const __be16* type = weir_peek(frame, packet->network - sizeof *type, __be16);
-        if (!type) return false;
-        if (*type == bpf_htons(ETH_P_IP)) return weir_parse_ipv4(frame, packet);
-        if (*type == bpf_htons(ETH_P_IPV6)) return weir_parse_ipv6(frame, packet);
-        if (*type != bpf_htons(ETH_P_8021Q) && *type != bpf_htons(ETH_P_8021AD)) return false;
+    __be16 type = weir_ether_type(frame, packet->network);
+#pragma unroll
+    for (int tags = 0; tags < WEIR_MAX_VLAN_TAGS; ++tags) {
+        if (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD)) break;
+        packet->network += tag_size;
+        type = weir_ether_type(frame, packet->network);
     }
-    return false;
+    if (type == bpf_htons(ETH_P_IP)) return weir_parse_ipv4(frame, packet);
+    return type == bpf_htons(ETH_P_IPV6) && weir_parse_ipv6(frame, packet);
 }
 
 /// How every IPv6 extension header starts.
@@ -140,28 +147,35 @@ struct weir_extension {
     __be16 detail;  ///< A fragment's offset and flags, or a route's type and the segments left.
 };
 
-static __always_inline bool weir_is_extension(__u32 protocol) {
-    return protocol == IPPROTO_HOPOPTS || protocol == IPPROTO_ROUTING || protocol == IPPROTO_FRAGMENT ||
-           protocol == IPPROTO_DSTOPTS;
+static __always_inline bool weir_at_extension(const struct weir_packet* packet) {
+    const __u32 next = packet->flow.protocol;
+    return (next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_FRAGMENT ||
+            next == IPPROTO_DSTOPTS) &&
+           !packet->later_fragment;
+}
+
+static __always_inline bool weir_skip_extension(struct weir_frame frame, struct weir_packet* packet) {
+    enum { more_fragments = 0x0001, fragment_offset = 0xfff8, segments_left = 0x00ff };
+    const struct weir_extension* header = weir_peek(frame, packet->transport, struct weir_extension);
+    if (!header) return false;
+    if (packet->flow.protocol == IPPROTO_FRAGMENT) {
+        if (header->detail & bpf_htons(more_fragments | fragment_offset)) packet->fragment = true;
+        packet->later_fragment = header->detail & bpf_htons(fragment_offset);
+        packet->transport += 8;
+    } else {
+        if (packet->flow.protocol == IPPROTO_ROUTING && header->detail & bpf_htons(segments_left))
+            packet->rerouted = true;
+        packet->transport += 8 + header->length * 8UL;
+    }
+    packet->flow.protocol = header->next;
+    return true;
 }
 
 static __always_inline bool weir_skip_extensions(struct weir_frame frame, struct weir_packet* packet) {
-    enum { more_fragments = 0x0001, fragment_offset = 0xfff8, segments_left = 0x00ff };
-    for (int count = 0; weir_is_extension(packet->flow.protocol) && !packet->later_fragment; ++count) {
-        const struct weir_extension* header = weir_peek(frame, packet->transport, struct weir_extension);
-        if (!header || count == WEIR_MAX_EXTENSIONS) return false;
-        if (packet->flow.protocol == IPPROTO_FRAGMENT) {
-            packet->fragment |= (header->detail & bpf_htons(more_fragments | fragment_offset)) != 0;
-            packet->later_fragment = header->detail & bpf_htons(fragment_offset);
-            packet->transport += 8;
-        } else {
-            if (packet->flow.protocol == IPPROTO_ROUTING && header->detail & bpf_htons(segments_left))
-                packet->rerouted = true;
-            packet->transport += 8 + header->length * 8UL;
-        }
-        packet->flow.protocol = header->next;
-    }
-    return true;
+#pragma unroll  // Linux 6.1 refuses the loop as clang lays it out.
+    for (int count = 0; count < WEIR_MAX_EXTENSIONS; ++count)
+        if (!weir_at_extension(packet) || !weir_skip_extension(frame, packet)) break;
+    return !weir_at_extension(packet);
 }
 
 static __always_inline bool weir_parse_tcp(struct weir_frame frame, struct weir_packet* packet) {
@@ -203,6 +217,15 @@ static __always_inline bool weir_parse_transport(struct weir_frame frame, struct
 /// Both steps.
 static __always_inline bool weir_parse(struct weir_frame frame, struct weir_packet* packet) {
     return weir_parse_ip(frame, packet) && weir_parse_transport(frame, packet);
+}
+
+/// Whether `*size` is from 1 to `limit`, tested so that Linux 6.1, which learns nothing from `!= 0`, can tell.
+static __always_inline bool weir_check_size(__u64* size, __u64 limit) {
+    __u64 last = *size - 1;
+    barrier_var(last);
+    if (last >= limit) return false;
+    *size = last + 1;
+    return true;
 }
 
 /// The value for `key`, which is added as `initial` if it is missing. Null if the map is full.
