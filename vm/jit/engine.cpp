@@ -10,6 +10,7 @@
 #include "vm/base/error.hpp"
 #include "vm/jit/lanes/kernel.hpp"
 #include "vm/jit/scalar.hpp"
+#include "vm/runtime/context.hpp"
 #include "vm/runtime/interpreter.hpp"
 
 namespace weir {
@@ -47,20 +48,31 @@ private:
 };
 
 uint64_t interpret(const Verified& program, const Input& input) {
-    const Outcome outcome = interpret(program.code(), *program.program().hook, input, program.facts().max_instructions);
-    if (outcome.fault)
-        throw Error(fmt::format("instruction {}", outcome.fault->pc), outcome.fault->cause,
-                    "the verifier should have refused this program, so please report it");
-    return outcome.result;
+    return trusted_result(interpret(program.code(), *program.program().hook, input, program.facts().max_instructions),
+                          program.program().name);
+}
+
+/// Whether it only reads what a `Packet` holds, and so has no state and no effects.
+bool is_pure(const Verified& program) {
+    const Hook& hook = *program.program().hook;
+    if (!hook.starts_at_link_header || program.facts().changes_packet) return false;
+    for (Pc pc = 0; const Instruction& in : program.code()) {
+        const Fact& fact = program.facts().at[pc++];
+        if (!fact.reached) continue;
+        const auto* constant = std::get_if<LoadImmediate>(&in);
+        const auto* load = fact.place.type == Type::context ? std::get_if<Load>(&in) : nullptr;
+        if (std::holds_alternative<CallHelper>(in) || (constant && constant->source != LoadImmediate::Source::number) ||
+            (load && !place_in_context(hook, load->from.offset, load->size, false)->is_plain()))
+            return false;
+    }
+    return true;
 }
 
 void check_runnable(const Program& program, Hook::Argument argument, EngineKind kind) {
     if (program.hook->argument != argument)
         throw Error(program.name,
                     fmt::format("it was verified for the {} hook, which takes another input", program.hook->name));
-    if (!cpu_supports(kind))
-        throw Error(fmt::format("engine {}", name_of(kind)), "this CPU lacks its instructions",
-                    fmt::format("the fastest here is {}", name_of(fastest_engine())));
+    require_support(kind);
 }
 
 }  // namespace
@@ -86,6 +98,12 @@ bool cpu_supports(EngineKind kind) {
 
 EngineKind fastest_engine() { return *std::find_if(std::rbegin(engine_kinds), std::rend(engine_kinds), cpu_supports); }
 
+void require_support(EngineKind kind) {
+    if (!cpu_supports(kind))
+        throw Error(fmt::format("engine {}", name_of(kind)), "this CPU lacks its instructions",
+                    fmt::format("the fastest here is {}", name_of(fastest_engine())));
+}
+
 struct Engine::Parts {
     Verified program;
     std::optional<jit::Executable> scalar;
@@ -94,6 +112,9 @@ struct Engine::Parts {
 
 Engine::Engine(Verified program, EngineKind kind) : parts_(new Parts{std::move(program)}) {
     check_runnable(parts_->program.program(), Hook::Argument::context, kind);
+    if (!is_pure(parts_->program))
+        throw Error(parts_->program.program().name, "it needs maps, helpers or more of a context than a filter has",
+                    "run it in an Instance, as weir run does");
     if (kind == EngineKind::interpreter) {
         entry_ = [](const Packet* packet, const Engine* engine) {
             return interpret(engine->parts_->program, {*packet});
@@ -134,6 +155,7 @@ uint64_t run_on_memory(const Verified& program, std::span<uint8_t> memory, Engin
     check_runnable(program.program(), Hook::Argument::memory, kind);
     if (memory.size() != program.program().memory_size)
         throw Error(program.program().name, "it was verified for memory of another size");
+    if (!program.program().maps->empty()) throw Error(program.program().name, "the memory hook has no maps");
     if (kind == EngineKind::interpreter) return interpret(program, {.memory = memory});
     uint8_t not_null = 0;  // As the verifier takes the pointer to be, even when it points to nothing.
     return jit::compile_scalar(program).entry<uint64_t (*)(uint8_t*, uint64_t)>()(

@@ -20,11 +20,13 @@ std::string_view name_of(EngineKind kind);
 std::optional<EngineKind> engine_named(std::string_view name);
 bool cpu_supports(EngineKind kind);
 EngineKind fastest_engine();
+/// Throws an `Error` unless `cpu_supports(kind)`.
+void require_support(EngineKind kind);
 
 /// Any number of threads may run one engine at once.
 class Engine {
 public:
-    /// Throws an `Error` if the CPU lacks `kind`, or the program's hook has no packets.
+    /// Throws an `Error` if the CPU lacks `kind`, or the program is more than a filter and needs an `Instance`.
     explicit Engine(Verified program, EngineKind kind = fastest_engine());
     ~Engine();
 

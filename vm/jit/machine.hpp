@@ -2,11 +2,12 @@
 
 #include "vm/isa/registers.hpp"
 #include "vm/jit/executable.hpp"
-#include "vm/runtime/context.hpp"
 
 namespace weir::jit {
 
 /// Instruction selection for one kind of CPU. What to emit, and in what order, is decided in scalar.cpp.
+///
+/// The code that it makes shares no memory with another thread, so an atomic instruction needs no lock.
 class Machine {
 public:
     using Label = asmjit::Label;
@@ -25,17 +26,23 @@ public:
 
     virtual void emit(const Alu& in) = 0;
     virtual void emit(const ByteSwap& in) = 0;
-    virtual void emit(const LoadImmediate& in) = 0;
     virtual void emit(const Load& in) = 0;
     virtual void emit(const Store& in) = 0;
     virtual void emit(const Atomic& in) = 0;
     /// Goes to `too_short` if the bytes are not all there. Without that label, they are known to be.
     virtual void emit(const PacketLoad& in, std::optional<Label> too_short) = 0;
 
+    virtual void set(Reg dst, uint64_t value) = 0;
+    virtual void set(Reg dst, Label function) = 0;
+    void set(Reg dst, const void* address) { set(dst, reinterpret_cast<uintptr_t>(address)); }
+    /// dst = base + addend, in 64 bits.
+    virtual void set_sum(Reg dst, Reg base, Operand addend) = 0;
+
     virtual void jump(Label target) = 0;
     virtual void jump_if(const Branch& in, Label target) = 0;
     virtual void call(Label function) = 0;
-    virtual void call(HelperFunction function) = 0;
+    /// Calls a function of the host's with r1 to r5, and with `sixth` if that is not null.
+    virtual void call(const void* function, const void* sixth) = 0;
 };
 
 std::unique_ptr<Machine> x64_machine(Draft& draft);

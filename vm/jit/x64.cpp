@@ -102,21 +102,18 @@ public:
         if (in.order != ByteSwap::Order::little) reverse(in.dst, in.size);
     }
 
-    void emit(const LoadImmediate& in) override { as_.mov(home(in.dst), in.value); }
     void emit(const Load& in) override { widen(in.dst, memory(in.from, in.size), in.sign_extend); }
     void emit(const Store& in) override { as_.emit(Id::kIdMov, memory(in.to, in.size), operand(in.src, in.size)); }
 
     void emit(const Atomic& in) override {
-        const x86::Mem place = memory(in.at, in.size);
-        const x86::Gp src = home(in.src, in.size);
         switch (in.op) {
-        case AtomicOp::add: as_.lock().emit(in.fetch ? Id::kIdXadd : Id::kIdAdd, place, src); return;
-        case AtomicOp::bit_or: return atomic_bits(Id::kIdOr, in);
-        case AtomicOp::bit_and: return atomic_bits(Id::kIdAnd, in);
-        case AtomicOp::bit_xor: return atomic_bits(Id::kIdXor, in);
-        case AtomicOp::exchange: as_.xchg(place, src); return;
+        case AtomicOp::add: return update(Id::kIdAdd, in);
+        case AtomicOp::bit_or: return update(Id::kIdOr, in);
+        case AtomicOp::bit_and: return update(Id::kIdAnd, in);
+        case AtomicOp::bit_xor: return update(Id::kIdXor, in);
+        case AtomicOp::exchange: return update(Id::kIdMov, in);  // Not xchg, which always locks.
         case AtomicOp::compare_exchange:
-            as_.lock().cmpxchg(place, src, home(r0, in.size));
+            as_.cmpxchg(memory(in.at, in.size), home(in.src, in.size), home(r0, in.size));
             if (in.size == 4) as_.mov(x86::eax, x86::eax);  // On a match, the CPU leaves rax alone.
             return;
         }
@@ -141,6 +138,13 @@ public:
         reverse(r0, in.size);
     }
 
+    void set(Reg dst, uint64_t value) override { as_.mov(home(dst, value <= UINT32_MAX ? 4 : 8), value); }
+    void set(Reg dst, Label function) override { as_.lea(home(dst), x86::ptr(function)); }
+
+    void set_sum(Reg dst, Reg base, Operand addend) override {
+        as_.lea(home(dst), addend.reg ? x86::ptr(home(base), home(*addend.reg)) : x86::ptr(home(base), addend.imm));
+    }
+
     void jump(Label target) override { as_.jmp(target); }
 
     void jump_if(const Branch& in, Label target) override {
@@ -152,9 +156,10 @@ public:
 
     void call(Label function) override { as_.call(function); }
 
-    void call(HelperFunction function) override {
-        as_.mov(scratch, Imm(function));
-        as_.call(scratch);
+    void call(const void* function, const void* sixth) override {
+        if (sixth) as_.mov(x86::r9, Imm(sixth));
+        as_.mov(x86::rax, Imm(function));
+        as_.call(x86::rax);
     }
 
 private:
@@ -234,27 +239,10 @@ private:
         as_.mov(home(in.dst), scratch);
     }
 
-    /// The CPU has no form of these that fetches, so that takes a compare-and-swap loop.
-    void atomic_bits(InstId id, const Atomic& in) {
-        if (!in.fetch) {
-            as_.lock().emit(id, memory(in.at, in.size), home(in.src, in.size));
-            return;
-        }
-        const x86::Gp old = sized(x86::rax, in.size), changed = sized(scratch, in.size);
-        const auto as_it_was = [](Reg reg, unsigned size) {
-            return reg == r0 ? sized(spare_a, size) : home(reg, size);
-        };
-        const x86::Mem place = x86::ptr(as_it_was(in.at.base, 8), in.at.offset, in.size);
-        const Label again = as_.newLabel();
-        as_.mov(spare_a, x86::rax);
-        as_.mov(old, place);
-        as_.bind(again);
-        as_.mov(changed, old);
-        as_.emit(id, changed, as_it_was(in.src, in.size));
-        as_.lock().cmpxchg(place, changed, old);
-        as_.jne(again);
-        as_.xchg(spare_a, x86::rax);
-        as_.mov(home(in.src), spare_a);
+    void update(InstId id, const Atomic& in) {
+        if (in.fetch) as_.mov(sized(scratch, in.size), memory(in.at, in.size));
+        as_.emit(id, memory(in.at, in.size), home(in.src, in.size));
+        if (in.fetch) as_.mov(home(in.src), scratch);
     }
 
     x86::Assembler as_;

@@ -1,36 +1,54 @@
-// Where userland keeps what a hook lends to its programs.
+// What a program's context is in userland. It is laid out to be quick to fill, so each access to a field is translated.
 #pragma once
 
+#include <array>
 #include <optional>
 
-#include "vm/program/helper.hpp"
+#include "vm/program/hook.hpp"
 #include "vm/program/packet.hpp"
 
 namespace weir {
 
-inline std::optional<size_t> offset_in_packet(const ContextField& field) {
-    constexpr std::pair<std::string_view, size_t> homes[] = {
-        {"len", offsetof(Packet, length)},
-        {"pkt_type", offsetof(Packet, metadata.packet_type)},
-        {"mark", offsetof(Packet, metadata.mark)},
-        {"queue_mapping", offsetof(Packet, metadata.queue)},
-        {"protocol", offsetof(Packet, metadata.protocol)},
-        {"vlan_present", offsetof(Packet, metadata.vlan_present)},
-        {"vlan_tci", offsetof(Packet, metadata.vlan_tag)},
-        {"vlan_proto", offsetof(Packet, metadata.vlan_protocol)},
-        {"ifindex", offsetof(Packet, metadata.interface)},
-        {"hash", offsetof(Packet, metadata.hash)},
+struct Context {
+    /// What starts as zero and a program may set.
+    struct Notes {
+        uint64_t timestamp;
+        std::array<uint32_t, 5> control_block;
+        uint32_t priority;
+        uint32_t tc_index;
+        uint32_t tc_class;
     };
-    for (const auto& [name, offset] : homes)
-        if (name == field.name) return offset;
-    return std::nullopt;
-}
+    /// Of the socket that a packet belongs to at a cgroup.
+    struct Endpoints {
+        uint32_t family;
+        std::array<uint8_t, 4> local_ip4, remote_ip4;
+        std::array<uint8_t, 16> local_ip6, remote_ip6;
+    };
 
-using HelperFunction = uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+    Packet packet;  ///< First, so that a program that reads nothing else can be given just a `Packet`.
+    const uint8_t* data_end = nullptr;
+    const uint8_t* data_meta = nullptr;
+    Notes notes{};
+    uint32_t wire_length = 0;
+    Endpoints endpoints{};
+    const uint8_t* socket = blank_socket.data();
+    uint64_t zero = 0;  ///< Stands for every field that a frame alone gives no value.
 
-inline HelperFunction function_of(const Helper& helper) {
-    if (helper.hooks != at_memory) return nullptr;
-    return [](uint64_t value, uint64_t, uint64_t, uint64_t, uint64_t) { return value; };
-}
+    /// A `struct bpf_sock`.
+    alignas(8) static constexpr std::array<uint8_t, 80> blank_socket{};
+};
+
+/// The bytes of a `Context` that stand for an access to the kernel's.
+struct ContextPlace {
+    int16_t offset;
+    uint8_t size;
+    ContextField::Kind kind;
+
+    /// Whether it is a number that a `Packet` holds.
+    bool is_plain() const { return kind == ContextField::Kind::number && offset < int{sizeof(Packet)}; }
+};
+
+/// Nothing, if the hook does not allow that access.
+std::optional<ContextPlace> place_in_context(const Hook& hook, int64_t offset, uint8_t size, bool writing);
 
 }  // namespace weir

@@ -11,6 +11,8 @@
 
 namespace weir {
 
+struct Environment;
+
 /// A hook's argument. Its row says which of the two it uses.
 struct Input {
     Packet packet{};
@@ -29,7 +31,14 @@ struct Outcome {
 };
 
 /// Runs decoded code for at most `max_steps` instructions. Registers and stack start as zeros, and the program sees
-/// made-up addresses, so a run repeats exactly.
+/// made-up addresses, so a run repeats exactly. It has no maps, and no more of a context than a `Packet` holds.
 Outcome interpret(const Code& code, const Hook& hook, const Input& input, uint64_t max_steps);
+
+/// The same over the environment's frame, with its maps and helpers. A tail call ends the run, and sets the
+/// environment's `next_program`. The observer is told that this is number `program`.
+Outcome interpret(const Code& code, Environment& environment, uint64_t max_steps, size_t program = 0);
+
+/// Returns the result of a verified program's run. A fault there is weir's own mistake, and throws an `Error`.
+uint64_t trusted_result(const Outcome& outcome, std::string_view program_name);
 
 }  // namespace weir

@@ -13,11 +13,13 @@ namespace weir {
 class Map {
 public:
     using Visitor = std::function<void(Bytes key, Bytes value)>;
+    using Lookup = uint8_t* (*)(Map& map, const uint8_t* key);
 
-    explicit Map(const MapSpec& spec) : spec_(spec) {}
+    Map(const MapSpec& spec, Lookup look_up) : spec_(spec), kind_(*map_kind(spec.type)), lookup_(look_up) {}
     virtual ~Map() = default;
 
     const MapSpec& spec() const { return spec_; }
+    const MapKind& kind() const { return kind_; }
 
     // For the host. Bytes of the wrong size are an `Error`. A queue's key is empty: these peek, push and pop.
 
@@ -30,14 +32,33 @@ public:
 
     // For helpers, whose arguments are known to have the right sizes.
 
-    virtual uint8_t* lookup(const uint8_t* key) = 0;
+    /// A value never moves. If its entry is deleted, its memory stays valid, but a later entry may take it over.
+    uint8_t* lookup(const uint8_t* key) { return lookup_(*this, key); }
     virtual int update(const uint8_t* key, const uint8_t* value, uint64_t flags) = 0;
     virtual int remove(const uint8_t* key) = 0;
+
+    // For the JIT, which binds a call to its map.
+
+    /// Specialised for this map's kind and the size of its keys.
+    Lookup lookup_function() const { return lookup_; }
+    /// A plain array's values, `value_stride` apart. Null for any other map.
+    virtual uint8_t* values() { return nullptr; }
+    size_t value_stride() const { return padded(spec_.value_size); }
+
+    static constexpr size_t padded(size_t size) { return (size + 7) / 8 * 8; }
+
+protected:
+    /// Whether an update of a table may have these flags.
+    bool allows(uint64_t flags) const;
+    /// Leaves the value's spin lock open.
+    void copy_value(uint8_t* to, const uint8_t* from) const;
 
 private:
     virtual const uint8_t* peek(const uint8_t* key) { return lookup(key); }
 
     const MapSpec& spec_;
+    const MapKind& kind_;
+    Lookup lookup_;
 };
 
 /// All the maps of one object, which its programs share.
@@ -59,11 +80,12 @@ public:
     /// Null for a template, or for what does not exist.
     Map* at(MapIndex index) const { return index < maps_.size() ? maps_[index].get() : nullptr; }
     Map* named(std::string_view name) const;
+    MapIndex index_of(const Map& map) const { return &map.spec() - specs_->data(); }
 
     /// Puts a program in a program array, or a map in a map of maps. Throws an `Error` if it does not fit there.
     void set_member(Map& outer, Bytes key, std::string_view name);
     std::vector<Member> members(Map& outer) const;
-    /// A program array's values index this.
+    /// A program array's values index this, as those of a map of maps index `specs`.
     const std::vector<std::string>& program_names() const { return program_names_; }
 
 private:
