@@ -94,7 +94,8 @@ ProgramFile read_program_file(Input& input, const ObjectOptions& options) {
     std::string bytes = input.read_all(max_program_file_size);
     ProgramFile file{input.name(), bytes.starts_with("\177ELF")};
     if (file.is_elf) {
-        throw Error(file.name, "is an ELF object, which weir does not read");  // ELF
+        file.object = read_object(bytes_of(bytes), file.name, options);
+        return file;
     }
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
         throw Error(file.name, "is UTF-16", "save it as UTF-8");
