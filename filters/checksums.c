@@ -26,11 +26,9 @@ struct summing {
 static long add_chunk(__u64 index, struct summing* summing) {
     enum { carry_on, stop };
     const __u64 offset = summing->start + index * chunk_size;
-    __u64 size = summing->end - offset;
-    if (size > chunk_size) size = chunk_size;
-
+    const __u64 size = weir_clamp_size(summing->end - offset, chunk_size);
     __be32 words[chunk_size / 4] __attribute__((aligned(8))) = {0};  // The zeros pad a last chunk.
-    if (!weir_check_size(&size, chunk_size) || bpf_xdp_load_bytes(summing->context, offset, words, size) != 0) {
+    if (bpf_xdp_load_bytes(summing->context, offset, words, size) != 0) {
         summing->cut_short = true;
         return stop;
     }

@@ -39,8 +39,7 @@ static __always_inline char lower_case(__u8 letter) { return (__u8)(letter - 'A'
 static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 available, struct name* name) {
     __u8 labels[name_size + 8] __attribute__((aligned(8)));
     __builtin_memset(labels, 0xff, sizeof labels);  // No label is this long, so a name that is cut short is refused.
-    if (available > sizeof labels) available = sizeof labels;
-    if (!weir_check_size(&available, sizeof labels) || bpf_xdp_load_bytes(context, offset, labels, available) != 0)
+    if (available == 0 || bpf_xdp_load_bytes(context, offset, labels, weir_clamp_size(available, sizeof labels)) != 0)
         return false;
 
     __u64 left = labels[0];

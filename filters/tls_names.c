@@ -91,8 +91,8 @@ int extract_tls_names(struct __sk_buff* skb) {
     if (at == 0) return drop;
     const struct name_list* list = weir_peek(frame, at, struct name_list);
     if (!list || list->name_type != host_name) return drop;
-    __u64 length = bpf_ntohs(list->name_length);
-    if (!weir_check_size(&length, name_size - 1) || at + sizeof *list + length > packet.end) return drop;
+    const __u64 length = bpf_ntohs(list->name_length);
+    if (length == 0 || length >= name_size || at + sizeof *list + length > packet.end) return drop;
 
     struct hello* hello = bpf_ringbuf_reserve(&hellos, sizeof *hello, 0);
     if (!hello) {
@@ -100,7 +100,7 @@ int extract_tls_names(struct __sk_buff* skb) {
         return keep;
     }
     *hello = (struct hello){.flow = packet.flow};
-    if (bpf_skb_load_bytes(skb, at + sizeof *list, hello->server_name, length) != 0) {
+    if (bpf_skb_load_bytes(skb, at + sizeof *list, hello->server_name, weir_clamp_size(length, name_size)) != 0) {
         bpf_ringbuf_discard(hello, 0);
         return drop;
     }

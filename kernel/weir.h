@@ -219,13 +219,13 @@ static __always_inline bool weir_parse(struct weir_frame frame, struct weir_pack
     return weir_parse_ip(frame, packet) && weir_parse_transport(frame, packet);
 }
 
-/// Whether `*size` is from 1 to `limit`, tested so that Linux 6.1, which learns nothing from `!= 0`, can tell.
-static __always_inline bool weir_check_size(__u64* size, __u64 limit) {
-    __u64 last = *size - 1;
+/// The smaller of two sizes above 0, such that Linux 6.1, which learns nothing from `!= 0`, lets a helper have it.
+static __always_inline __u64 weir_clamp_size(__u64 size, __u64 limit) {
+    __u64 last = size - 1;
     barrier_var(last);
-    if (last >= limit) return false;
-    *size = last + 1;
-    return true;
+    if (last >= limit) last = limit - 1;
+    barrier_var(last);
+    return last + 1;
 }
 
 /// The value for `key`, which is added as `initial` if it is missing. Null if the map is full.
