@@ -35,6 +35,9 @@ static __always_inline bool is_query(const struct dns_header* header) {
 
 static __always_inline char lower_case(__u8 letter) { return (__u8)(letter - 'A') < 26 ? letter | 0x20 : letter; }
 
+/// Zero ends a name. Larger numbers point to an earlier name, and a first question has none.
+static __always_inline bool is_label(__u8 length) { return length > 0 && length <= max_label; }
+
 /// Each label follows its length, so the text is the same bytes one place earlier, with dots for lengths.
 static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 available, struct name* name) {
     __u8 labels[name_size + 8] __attribute__((aligned(8)));
@@ -42,19 +45,18 @@ static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 ava
     if (available == 0 || bpf_xdp_load_bytes(context, offset, labels, weir_clamp_size(available, sizeof labels)) != 0)
         return false;
 
-    __u64 left = labels[0];
-    if (left == 0 || left > max_label) return left == 0;
-    for (__u64 i = 0; i < name_size; ++i) {
+    __u8 length = labels[0];
+    __u64 left = length;
+    for (__u64 i = 0; i < name_size && is_label(length); ++i) {
         const __u8 byte = labels[i + 1];
         if (left-- > 0) {
             name->text[i] = lower_case(byte);
-            continue;
+        } else {
+            left = length = byte;
+            if (length != 0) name->text[i] = '.';
         }
-        if (byte == 0 || byte > max_label) return byte == 0;  // A first name has no earlier one to point to.
-        name->text[i] = '.';
-        left = byte;
     }
-    return false;
+    return length == 0;
 }
 
 SEC("xdp")
