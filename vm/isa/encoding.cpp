@@ -112,9 +112,10 @@ private:
         }
         AluOp op = meaning(opcodes::alu, operation());
         for (const auto& row : opcodes::alu) {
+            if (row.code != operation() || row.offset != slot_.offset) continue;
             const bool exists =
                 !opcodes::extends_sign(row.meaning) || (operand().reg && row.offset < (width == Width::w64 ? 64 : 32));
-            if (row.code == operation() && row.offset == slot_.offset && exists) op = row.meaning;
+            if (exists) op = row.meaning;
         }
         return Alu{op, width, dst(), op == AluOp::neg ? Operand(0) : operand()};
     }

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <type_traits>
 
 #include "vm/isa/instruction.hpp"
 #include "vm/verify/number.hpp"
@@ -136,6 +137,8 @@ template <class Word>
 constexpr BasicNumber<Word> truncate(const BasicNumber<Word>& n, unsigned count) {
     if (count == width_of<Word>) return n;
     const Word mask = low_bits<Word>(count);
+    if constexpr (std::is_integral_v<Word>)  // The usual case, and much the quickest.
+        if (n.range.high <= mask) return n;
     // A range survives if its ends agree in the bits that are cut off.
     const auto cut = [&](const Range<Word>& range) {
         return either((range.low ^ range.high) <= mask, Range<Word>{range.low & mask, range.high & mask},

@@ -22,8 +22,10 @@ bool Step::assume(const Branch& in, bool taken) {
     const Value left = read(in.left);
     const Value right = read(in.right, in.width);
     if (left.is_number() && right.is_number()) {
-        const auto learnt =
-            comparison::assume<uint64_t>(in.condition, bits_in(in.width), taken, {left.number, right.number});
+        // Numbers that are their own low halves compare alike in either width, and the whole one is quicker to refine.
+        const uint64_t limit = comparison_of(in.condition).relation == Relation::greater ? INT32_MAX : UINT32_MAX;
+        const unsigned size = (left.number.range.high | right.number.range.high) <= limit ? 64 : bits_in(in.width);
+        const auto learnt = comparison::assume<uint64_t>(in.condition, size, taken, {left.number, right.number});
         if (learnt.right.is_empty() || !narrow(in.left, learnt.left) ||
             (in.right.reg && !narrow(*in.right.reg, learnt.right)))
             return false;
@@ -53,6 +55,8 @@ bool Step::narrow(Reg reg, const Number& number) {
 }
 
 bool Step::assume_of_pointers(const Branch& in, bool taken, const Value& left, const Value& right) {
+    if (left.type == Type::packet_low || right.type == Type::packet_low)
+        reject("it compares half of a pointer, which could reveal an address");
     // Further below its region, an address could wrap round or be null, and the outcome would depend on where it is.
     for (const Value* side : {&left, &right})
         if (!side->is_number() && signed_low(side->number) < -stack_size)

@@ -169,7 +169,7 @@ void Step::check_format(Call& call) {
     std::string format;
     for (uint64_t at = 0; at < state_[r2].number.range.high && format.size() < stack_size; ++at) {
         const std::optional<uint8_t> byte = constant_byte(state_[r1], at);
-        if (!byte) unsupported("it prints with a format that is not a constant");
+        if (!byte) unsupported("it prints with a format that is not a constant", true);
         if (*byte == 0) break;
         format += static_cast<char>(*byte);
     }
@@ -230,8 +230,7 @@ void Step::apply_effects(const Call& call) {
     if (!moves && call.released == 0) return;
     std::erase(state_.debts.references, call.released);
     state_.for_each_value([&](Value& value) {
-        if (moves && (value.is_in_packet() || value.type == Type::packet_end))
-            value = {.type = Type::moved, .subject = pc_};
+        if (moves && value.is_of_packet()) value = {.type = Type::moved, .subject = pc_};
         if (call.released != 0 && value.identity == call.released) value = {.type = Type::released, .subject = pc_};
     });
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <linux/bpf.h>
+#include <linux/filter.h>
 
 #include <algorithm>
 
@@ -31,7 +32,8 @@ void Step::operator()(const Load& in) {
 
 void Step::operator()(const Store& in) {
     const Access access = locate(in.to, in.size, Use::write);
-    if (in.src.reg && access.pointer.type == Type::stack) state_.tied(state_[*in.src.reg]);
+    // Registers are spilled in four or eight bytes.
+    if (in.src.reg && access.pointer.type == Type::stack && in.size >= 4) state_.tied(state_[*in.src.reg]);
     store(access, read(in.src, Width::w64));
 }
 
@@ -59,6 +61,8 @@ void Step::operator()(const PacketLoad& in) {
 
     const Value index = in.index ? read_number(*in.index, "indexes the packet with") : Value::of(Number::exactly(0));
     const Number offset = arithmetic::apply(AluOp::add, 32, index.number, Number::exactly(int64_t{in.offset}));
+    if (offset.range.low >= static_cast<uint32_t>(SKF_LL_OFF) && offset.range.low < static_cast<uint32_t>(SKF_AD_OFF))
+        unsupported("it reads at a negative offset, which Linux counts from a header that a capture does not mark");
     if (offset.range.low > INT32_MAX)
         reject("it reads before the start of the packet", "count offsets from the packet's first byte");
     state_.sizes.loadable = std::max<uint32_t>(state_.sizes.loadable, offset.range.low + in.size);
@@ -269,10 +273,11 @@ void Step::store(const Access& access, Value value) {
     if (value.number.range.high > any_number(access.size).range.high)
         value = Value::of(arithmetic::truncate(value.number, 8 * access.size), value.labels);
     value.labels |= pointer.labels;
-    if (access.is_exact())
-        stack_of(pointer).store(access.extent(), value);
-    else
-        stack_of(pointer).blur(access.extent(), value.labels);
+    Stack& stack = stack_of(pointer);
+    if (!access.is_exact()) return stack.blur(access.extent(), value.labels);
+    // A cell for each unknown byte of a buffer would say nothing, and slow every branch.
+    if (access.size < 4 && value.number == any_number(access.size)) return stack.fill(access.extent(), value.labels);
+    stack.store(access.extent(), value);
 }
 
 }  // namespace weir

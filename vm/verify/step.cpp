@@ -14,6 +14,7 @@ namespace weir {
 namespace {
 
 Number compute(AluOp op, Width width, const Number& dst, const Number& src) {
+    if (op == AluOp::mov && width == Width::w64) return src;
     if (dst.is_constant() && src.is_constant()) return Number::exactly(alu(op, width, dst.range.low, src.range.low));
     return arithmetic::apply(op, bits_in(width), dst, src);
 }
@@ -59,6 +60,10 @@ Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src
     const bool whole = in.width == Width::w64;
     if (whole && in.op == AluOp::mov) return src;
     const auto labels = static_cast<Labels>(dst.labels | src.labels);
+    // clang makes the 32-bit distance between two pointers like this.
+    if (in.op == AluOp::mov && src.is_of_packet()) return Value{.type = Type::packet_low, .labels = labels};
+    if (!whole && in.op == AluOp::sub && dst.is_of_packet() && src.is_of_packet() && !distance_between(dst, src))
+        return Value::of(any_number(4), labels);
     if (const auto distance = in.op == AluOp::sub ? distance_between(dst, src) : std::nullopt)
         return Value::of(arithmetic::truncate(*distance, bits_in(in.width)), labels);
 
@@ -71,7 +76,8 @@ Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src
                "a pointer may only be copied, or moved by adding or subtracting a number, in 64 bits");
     if (amount.is_zero()) return pointer;
     if (pointer.maybe_null) reject(fmt::format("it moves {}", describe(pointer)), "compare it with NULL first");
-    if (pointer.type == Type::packet_end || pointer.type == Type::map || pointer.type == Type::function)
+    if (pointer.type == Type::packet_end || pointer.type == Type::packet_low || pointer.type == Type::map ||
+        pointer.type == Type::function)
         reject(fmt::format("it moves {}, which has to stay as it is", describe(pointer)));
 
     pointer.number = compute(in.op, in.width, dst.number, src.number);
@@ -89,7 +95,8 @@ Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src
 
 /// Only where the difference tells nothing of where things are.
 std::optional<Number> Step::distance_between(const Value& later, const Value& earlier) const {
-    if (later.is_number() || earlier.is_number() || later.maybe_null || earlier.maybe_null) return std::nullopt;
+    for (const Value* side : {&later, &earlier})
+        if (side->is_number() || side->maybe_null || side->type == Type::packet_low) return std::nullopt;
     const auto negated = [](const Number& n) { return arithmetic::subtract(Number::exactly(0), n); };
     const auto to_end = [&](const Value& pointer) {
         const int64_t most = max_direct_bytes - signed_low(pointer.number);
@@ -238,8 +245,10 @@ void Step::reject(std::string cause, std::string remedy, std::vector<Refusal::No
         state_.history.joined};
 }
 
-void Step::unsupported(std::string cause) const {
-    throw Unproven{{program_.origin(pc_), std::move(cause), {}, Refusal::Kind::unsupported}, pc_, false};
+void Step::unsupported(std::string cause, bool depends_on_path) const {
+    throw Unproven{{program_.origin(pc_), std::move(cause), {}, Refusal::Kind::unsupported},
+                   pc_,
+                   state_.history.joined && depends_on_path};
 }
 
 }  // namespace weir

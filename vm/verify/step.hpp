@@ -93,7 +93,7 @@ private:
     Value pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const;
     std::optional<Number> distance_between(const Value& later, const Value& earlier) const;
     const MapSpec& spec_of(const Value& value) const { return (*program_.maps)[value.subject]; }
-    [[noreturn]] void unsupported(std::string cause) const;
+    [[noreturn]] void unsupported(std::string cause, bool depends_on_path = false) const;
 
     // branch.cpp
     bool assume_of_pointers(const Branch& in, bool taken, const Value& left, const Value& right);

@@ -58,6 +58,7 @@ std::string describe(const Value& value) {
     case Type::packet: return pointer("into the packet");
     case Type::packet_end: return pointer("to the packet's end");
     case Type::packet_meta: return pointer("into the packet's metadata");
+    case Type::packet_low: return "half of a pointer into the packet";
     case Type::map: return pointer("to a map");
     case Type::map_value: return pointer("to a map's value");
     case Type::record: return pointer("to a ring buffer's record");

@@ -44,6 +44,7 @@ enum class Type : uint8_t {
     packet,  ///< Offsets are from `data`.
     packet_end,
     packet_meta,  ///< Offsets are from `data_meta`.
+    packet_low,   ///< The low half of one of those three, which is good only for subtracting from another.
     map,
     map_value,
     record,  ///< Reserved in a ring buffer.
@@ -97,6 +98,7 @@ struct Value {
     bool is_zero() const { return is_number() && number.range.high == 0; }
     bool is_usable() const { return type != Type::unset && type < Type::moved; }
     bool is_in_packet() const { return type == Type::packet || type == Type::packet_meta; }
+    bool is_of_packet() const { return type >= Type::packet && type <= Type::packet_low; }
     /// Whether a join of the two keeps what makes them usable.
     bool same_kind(const Value& other) const {
         if (!is_usable() || !other.is_usable()) return is_usable() == other.is_usable();

@@ -104,6 +104,10 @@ constexpr Row packets[] = {
     {"the length as a number",
      "sub r8, r7; stxdw [r10-16], r8; lddw r1, map 0; KEY; mov r3, r10; sub r3, 16; stdw [r10-8], 0; mov r4, 0; call "
      "2"},
+    {"the length in 32 bits", "mov32 r1, r8; sub32 r1, r7; stxw [r10-8], r1"},
+    {"half an address", "mov32 r0, r7; exit", "would reveal an address"},
+    {"half an address, compared", "mov32 r0, r7; jeq r0, 0, out", "half of a pointer"},
+    {"half an address, less a number", "mov32 r0, r7; sub32 r0, r9", "could reveal"},
     {"a pointer after the packet moves",
      "mov r1, r7; add r1, 4; jgt r1, r8, out; mov r1, r6; mov r2, 4; call 44; ldxb r0, [r7]",
      "read data and data_end again"},
