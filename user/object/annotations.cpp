@@ -97,12 +97,11 @@ private:
         const auto [found, is_new] =
             source_indices_.try_emplace(uint64_t{record.file_name_off} << 32 | record.line_off, sources_.size());
         if (is_new) {
-            const std::string_view file = strings_.string_at(record.file_name_off);
-            const std::string_view text = strings_.string_at(record.line_off);
-            source_bytes_ += file.size() + text.size();
+            const SourceLine& source = sources_.emplace_back(SourceLine{
+                displayed(strings_.string_at(record.file_name_off)), displayed(strings_.string_at(record.line_off))});
+            source_bytes_ += source.file.size() + source.text.size();
             if (source_bytes_ > max_source_bytes)
                 throw Error(elf_.file(), "has over 64 MiB of source lines", "split it into several objects");
-            sources_.push_back({std::string(file), std::string(text)});
         }
         return found->second;
     }

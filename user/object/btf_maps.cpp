@@ -25,27 +25,22 @@ public:
         TypeId key = 0;
         TypeId value = 0;
         for (const Member& field : type.members) {
-            if (field.name == "type")
-                map.type = number(field);
-            else if (field.name == "max_entries")
-                map.max_entries = number(field);
-            else if (field.name == "map_flags")
-                map.flags = number(field);
-            else if (field.name == "key_size")
-                set_size(map.key_size, number(field), "key");
-            else if (field.name == "value_size")
-                set_size(map.value_size, number(field), "value");
-            else if (field.name == "key")
-                set_size(map.key_size, types_[key = pointee(field.type, field)].size, "key");
-            else if (field.name == "value")
-                set_size(map.value_size, types_[value = pointee(field.type, field)].size, "value");
-            else if (field.name == "pinning")
-                map.pinned = number(field) != 0;
-            else if (field.name == "values")
-                definition.values = &field;
+            // clang-format off
+            if      (field.name == "type")        map.type = number(field);
+            else if (field.name == "max_entries") map.max_entries = number(field);
+            else if (field.name == "map_flags")   map.flags = number(field);
+            else if (field.name == "key_size")    map.key_size = number(field);
+            else if (field.name == "value_size")  map.value_size = number(field);
+            else if (field.name == "key")         key = pointee(field.type, field);
+            else if (field.name == "value")       value = pointee(field.type, field);
+            else if (field.name == "pinning")     map.pinned = number(field) != 0;
+            else if (field.name == "values")      definition.values = &field;
+            // clang-format on
             else if (field.name != "numa_node" && field.name != "map_extra")
                 fail(fmt::format("has the unknown attribute {}", field.name), "check its spelling");
         }
+        if (key != 0) set_size(map.key_size, types_[key].size, "key");
+        if (value != 0) set_size(map.value_size, types_[value].size, "value");
         set_types(map, types_, key, value);
         if (definition.values && !holds_maps(map) && map.type != BPF_MAP_TYPE_PROG_ARRAY)
             fail("has values", "only a program array or a map of maps can");
@@ -112,22 +107,14 @@ void add_members(MapTable& table, const ElfFile& elf, const Section& section, st
         const auto after = std::ranges::upper_bound(containers, relocation.offset, {}, &Container::offset);
         if (after == containers.begin()) damaged(elf.file(), "a relocation in .maps is not among a map's values");
         const Container& container = *std::prev(after);
-        MapSpec& map = table.maps[container.index];
+        const MapSpec& map = table.maps[container.index];
         const Location target = relocation.target + load<uint64_t>(&section.bytes[relocation.offset]);
-        const auto key = static_cast<uint32_t>((relocation.offset - container.offset) / sizeof(uint64_t));
-        std::string name = member_name(map, target, table, routines);
-        if (name.empty() || map.key_size != sizeof key)
-            throw Error(elf.file(),
-                        fmt::format("the map {} cannot start with {} at {}", map.name, relocation.name, key),
-                        "give it 4-byte keys, and fill it with this object's own programs or maps");
-        map.members.push_back({key, std::move(name)});
+        const std::string name = member_name(map, target, table, routines);
+        if (name.empty())
+            throw Error(elf.file(), fmt::format("the map {} cannot hold {}", map.name, relocation.name),
+                        "fill it with this object's own programs or maps");
+        table.add_member(container.index, (relocation.offset - container.offset) / sizeof(uint64_t), name);
     }
-}
-
-const Type* description_of(const Section& section, const Types* types) {
-    for (TypeId id = 1; types && id < types->count(); ++id)
-        if ((*types)[id].kind == Kind::section && (*types)[id].name == section.name) return &(*types)[id];
-    return nullptr;
 }
 
 }  // namespace
@@ -135,11 +122,11 @@ const Type* description_of(const Section& section, const Types* types) {
 void add_btf_maps(MapTable& table, const ElfFile& elf, const Types* types, Routines& routines) {
     const Section* section = elf.find_section(".maps");
     if (!section || section->role != Section::Role::maps) return;
-    const Type* description = description_of(*section, types);
-    if (!description) throw Error(elf.file(), "has maps in .maps, but no BTF to define them", "compile it with -g");
+    const TypeId description = types ? types->of_section(section->index) : 0;
+    if (description == 0) throw Error(elf.file(), "has maps in .maps, but no BTF to define them", "compile it with -g");
 
     std::vector<Container> containers;
-    for (const Member& variable : description->members) {
+    for (const Member& variable : (*types)[description].members) {
         const Location location{section->index, variable.bit_offset / 8};
         auto [map, values] = DefinitionReader(*types, elf.file(), std::string(variable.name)).read(variable.type);
         const MapIndex index = table.add(std::move(map), location);

@@ -119,7 +119,7 @@ void ElfFile::read_symbols(const Section& table, const Section& names) {
                                          .size = entry.st_size,
                                          .is_function = type == STT_FUNC,
                                          .is_global = ELF64_ST_BIND(entry.st_info) != STB_LOCAL});
-        if (section.role == Role::other || type == STT_SECTION) continue;
+        if (!is_here || type == STT_SECTION || symbol.name.empty()) continue;
         if (entry.st_value > section.size || entry.st_size > section.size - entry.st_value)
             damaged(file_, "the symbol {} lies outside {}", symbol.name, section.name);
         section.symbols.push_back(&symbol);

@@ -39,7 +39,7 @@ struct Section {
     Role role = Role::other;
     uint64_t size = 0;
     Bytes bytes;  ///< `size` of them, or none if the section is all zeros, which only data can be.
-    /// These two are in the order of their offsets, and are kept only if it has a role.
+    /// These two are in the order of their offsets. Relocations are kept only for code and .maps.
     std::vector<const Symbol*> symbols;
     std::vector<Relocation> relocations;
 };

@@ -27,10 +27,6 @@ bool is_format(const Member& variable) { return variable.name.find(".____fmt") !
 }  // namespace
 
 void add_global_data(MapTable& table, const ElfFile& elf, const Types* types) {
-    std::map<std::string_view, TypeId> descriptions;
-    for (TypeId id = 1; types && id < types->count(); ++id)
-        if ((*types)[id].kind == Type::Kind::section) descriptions.emplace((*types)[id].name, id);
-
     for (const Section& section : elf.sections()) {
         const bool is_constant = section.role == Section::Role::constants;
         if (!is_constant && section.role != Section::Role::data) continue;
@@ -46,9 +42,7 @@ void add_global_data(MapTable& table, const ElfFile& elf, const Types* types) {
                     .is_global_data = true,
                     .data = {section.bytes.begin(), section.bytes.end()},
                     .frozen = is_constant};
-        const auto description = descriptions.find(section.name);
-        if (description != descriptions.end() && elf.find_section(section.name) == &section)
-            set_types(map, *types, 0, description->second);
+        if (types) set_types(map, *types, 0, types->of_section(section.index));
         table.add(std::move(map), Location{section.index, 0});
     }
 }

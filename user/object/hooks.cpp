@@ -7,7 +7,6 @@
 #include <array>
 
 #include "user/object/types.hpp"
-#include "vm/base/error.hpp"
 #include "vm/isa/opcodes.hpp"
 #include "vm/program/helper.hpp"
 
@@ -169,10 +168,9 @@ void assign_hooks(std::span<Object::Entry> programs, const Types* types, const H
             entry.program.hook = *hook;
             continue;
         }
-        entry.refusal =
-            Refusal{entry.program.origin(0),
-                    fmt::format("the program in section {} is not a packet program", printable(entry.section)),
-                    "weir takes XDP, tc, socket-filter and cgroup-skb programs", Refusal::Kind::unsupported};
+        entry.refusal = Refusal{
+            entry.program.origin(0), fmt::format("the program in section {} is not a packet program", entry.section),
+            "weir takes XDP, tc, socket-filter and cgroup-skb programs", Refusal::Kind::unsupported};
     }
 }
 

@@ -13,7 +13,7 @@ struct Definition {
     uint32_t type, key_size, value_size, max_entries, flags;
     uint32_t id, pinning;
     uint32_t inner_id;   ///< The `id` of the map that this one's members are like.
-    uint32_t inner_key;  ///< Where this one goes in the maps that name it so.
+    uint32_t inner_key;  ///< Where this one goes in the map that names it so.
 };
 
 constexpr uint32_t nowhere = UINT32_MAX;
@@ -47,35 +47,36 @@ void nest_maps(MapTable& table, std::span<const Defined> defined, std::string_vi
     for (MapIndex outer = 0; outer < defined.size(); ++outer) {
         if (!holds_maps(table.maps[outer])) continue;
         const Defined& words = defined[outer];
-        for (MapIndex inner = 0; inner < defined.size(); ++inner) {
-            if (words.nests_by_id ? words.inner_id == 0 || defined[inner].id != words.inner_id : inner != words.id)
-                continue;
-            if (!table.maps[outer].inner) table.nest(outer, inner);
-            if (words.nests_by_id && defined[inner].inner_key != nowhere)
-                table.maps[outer].members.push_back({defined[inner].inner_key, table.maps[inner].name});
-        }
-        if (!table.maps[outer].inner)
+        const size_t inner =
+            words.nests_by_id ? std::ranges::find(defined, words.inner_id, &Defined::id) - defined.begin() : words.id;
+        if (inner >= defined.size() || (words.nests_by_id && words.inner_id == 0))
             throw Error(file,
                         fmt::format("the map {} holds maps, but names none as their model", table.maps[outer].name),
                         "set its inner_map_idx or its inner_id");
+        table.nest(outer, inner);
+    }
+    for (MapIndex inner = 0; inner < defined.size(); ++inner) {
+        const Defined& words = defined[inner];
+        if (!words.nests_by_id || words.id == 0 || words.inner_key == nowhere) continue;
+        const size_t outer = std::ranges::find(defined, words.id, &Defined::inner_id) - defined.begin();
+        if (outer < defined.size() && holds_maps(table.maps[outer]))
+            table.add_member(outer, words.inner_key, table.maps[inner].name);
     }
 }
 
 /// iproute2 puts the program of a section "ID/KEY" into the program array that has that id.
 void add_tail_calls(MapTable& table, std::span<const Defined> defined, const Routines& routines) {
-    std::map<uint32_t, MapSpec*> arrays;
+    std::map<uint32_t, MapIndex> arrays;
     for (MapIndex index = 0; index < defined.size(); ++index)
         if (defined[index].type == BPF_MAP_TYPE_PROG_ARRAY && defined[index].id != 0)
-            arrays.emplace(defined[index].id, &table.maps[index]);
+            arrays.emplace(defined[index].id, index);
     for (const Routine& routine : routines.all()) {
         int id = 0;
         int key = 0;
-        if (routine.start.offset != 0 ||
-            std::sscanf(std::string(routine.section->name).c_str(), "%9i/%9i", &id, &key) != 2)
-            continue;
-        const auto array = arrays.find(id);
-        if (array != arrays.end() && static_cast<uint32_t>(key) < array->second->max_entries)
-            array->second->members.push_back({static_cast<uint32_t>(key), std::string(routine.name)});
+        const std::string section(routine.section->name);
+        if (routine.start.offset != 0 || std::sscanf(section.c_str(), "%9i/%9i", &id, &key) != 2) continue;
+        if (const auto array = arrays.find(id); array != arrays.end())
+            table.add_member(array->second, key, routine.name);
     }
 }
 

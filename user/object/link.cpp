@@ -107,8 +107,8 @@ public:
 
     Object::Entry link(uint32_t main) {
         const std::vector<uint32_t> order = lay_out(main);
-        Object::Entry entry{.section = std::string(routines_[main].section->name),
-                            .program = {.name = std::string(routines_[main].name), .hook = nullptr}};
+        Object::Entry entry{.section = displayed(routines_[main].section->name),
+                            .program = {.name = displayed(routines_[main].name), .hook = nullptr}};
         for (const uint32_t index : order) append(entry, routines_[index]);
         for (const uint32_t index : order) starts_[index].reset();
         if (entry.functions.size() != order.size()) entry.functions.clear();

@@ -30,6 +30,7 @@ MapIndex MapTable::add(MapSpec map, std::optional<Location> definition) {
         throw Error(file_, fmt::format("has over {} maps", max_maps), "split it into several objects");
     if (definition && !definitions_.emplace(*definition, maps.size()).second)
         damaged(file_, "the map {} is defined at the same place as another", map.name);
+    map.name = displayed(map.name);
     fill_defaults(map);
     maps.push_back(std::move(map));
     return maps.size() - 1;
@@ -44,6 +45,15 @@ void MapTable::nest(MapIndex outer, MapIndex inner) {
     if (holds_maps(maps[inner]))
         throw Error(file_, fmt::format("the map {} holds maps of maps", maps[outer].name), "nest them only once");
     maps[outer].inner = inner;
+}
+
+void MapTable::add_member(MapIndex container, uint64_t key, std::string_view name) {
+    MapSpec& map = maps[container];
+    const uint32_t limit = map.type == BPF_MAP_TYPE_HASH_OF_MAPS ? UINT32_MAX : map.max_entries;
+    if (map.key_size != sizeof(uint32_t) || key >= limit)
+        throw Error(file_, fmt::format("the map {} has no entry {} for {}", map.name, key, name),
+                    "give it 4-byte keys, and enough max_entries");
+    map.members.push_back({static_cast<uint32_t>(key), displayed(name)});
 }
 
 bool holds_maps(const MapSpec& map) {

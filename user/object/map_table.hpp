@@ -17,6 +17,8 @@ public:
     std::optional<MapIndex> find(Location definition) const;
     /// Makes `inner` what the members of `outer` must be like.
     void nest(MapIndex outer, MapIndex inner);
+    /// Makes the program or the map of that name an entry of `container` from the start.
+    void add_member(MapIndex container, uint64_t key, std::string_view name);
 
     Maps maps;
 

@@ -11,7 +11,7 @@ Object read_object(Bytes bytes, std::string_view file, const ObjectOptions& opti
     using namespace object;
     const ElfFile elf(bytes, file);
     Object result;
-    if (const Section* licence = elf.find_section("license")) result.licence = text_of(licence->bytes);
+    if (const Section* licence = elf.find_section("license")) result.licence = displayed(text_of(licence->bytes));
     if (const Section* btf = elf.find_section(".BTF")) result.types = std::make_shared<const Types>(elf, *btf);
     const Types* types = result.types.get();
 

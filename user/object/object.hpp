@@ -9,6 +9,7 @@ namespace weir {
 
 class Types;
 
+/// Its names and source lines are safe to print, and it keeps nothing of the bytes that it was read from.
 struct Object {
     /// What the kernel calls function information.
     struct FunctionType {

@@ -25,6 +25,13 @@ inline std::string_view text_of(Bytes bytes) {
     return text.substr(0, text.find('\0'));
 }
 
+/// For text that leaves this folder: safe to print, and valid UTF-8. A tab becomes one space, so columns still hold.
+inline std::string displayed(std::string_view raw) {
+    std::string text(raw);
+    std::ranges::replace(text, '\t', ' ');
+    return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }) ? text : printable(text);
+}
+
 /// Moves through some bytes, and throws an `Error` instead of passing their end.
 class Reader {
 public:

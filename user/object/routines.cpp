@@ -8,7 +8,7 @@ std::vector<const Symbol*> function_symbols(const Section& section) {
     const bool are_typed = std::ranges::any_of(section.symbols, &Symbol::is_function);
     const auto is_function = [&](const Symbol& symbol) {
         if (are_typed) return symbol.is_function;
-        if (symbol.name.empty() || symbol.name.starts_with("LBB") || symbol.name.starts_with(".L")) return false;
+        if (symbol.name.starts_with("LBB") || symbol.name.starts_with(".L")) return false;
         return symbol.is_global || symbol.location.offset == 0 || section.name == ".text";
     };
     std::vector<const Symbol*> functions;

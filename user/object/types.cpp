@@ -158,6 +158,7 @@ private:
         if (section.size > UINT32_MAX) fail("is a section of over 4 GiB");
         type.size = record.size = section.size;
         emit(record);
+        result_.section_types_[section.index] = result_.count();
         sections_.push_back({&section, variables, result_.btf_.size()});
         result_.btf_.resize(result_.btf_.size() + variables.size() * sizeof(btf_var_secinfo));
     }
@@ -199,7 +200,7 @@ private:
             for (const Member& field : type.members) {
                 below = std::max(below, measure(field.type, depth + 1));
                 check_field(id, field);
-                parts += result_[field.type].parts;
+                parts += field.bit_size > 64 ? UINT32_MAX : result_[field.type].parts;
             }
         }
         if (below == max_depth) fail(id, "is nested too deeply");
@@ -230,7 +231,7 @@ private:
     std::vector<uint8_t> heights_;  ///< 0 until a type is measured.
 };
 
-Types::Types(const ElfFile& elf, const Section& btf) {
+Types::Types(const ElfFile& elf, const Section& btf) : section_types_(elf.sections().size()) {
     const Reader whole = elf.reader(btf);
     auto header = Reader(whole).read<btf_header>();
     if (header.magic != BTF_MAGIC || header.version != BTF_VERSION || header.hdr_len < sizeof header)

@@ -49,7 +49,8 @@ struct Type {
     TypeId target = 0;   ///< What it points to, holds, renames, returns or is an instance of.
     uint32_t count = 0;  ///< An array's elements.
     std::span<const Member> members;
-    /// How many fields and elements a walk over one value meets. Unions of unions can make it vast, so it saturates.
+    /// How many fields and elements a walk over one value meets. Unions of unions can make it vast, so it saturates,
+    /// which it also does for a bit-field that is too wide to be read as a number.
     uint32_t parts = 1;
 
     bool is_number() const { return kind == Kind::integer || kind == Kind::boolean || kind == Kind::enumeration; }
@@ -75,6 +76,8 @@ public:
         return types_[id];
     }
 
+    /// The type of the ELF section with that index, or 0.
+    TypeId of_section(uint32_t index) const { return section_types_[index]; }
     /// The table that names, and the text of .BTF.ext, are offsets into.
     Bytes strings() const { return strings_; }
     /// As the kernel wants it: sections have their sizes, variables have their offsets, and externs are gone.
@@ -87,6 +90,7 @@ private:
     std::vector<uint8_t> btf_;
     std::vector<Type> types_;
     std::vector<Member> members_;
+    std::vector<TypeId> section_types_;
 };
 
 }  // namespace weir
