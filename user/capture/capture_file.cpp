@@ -111,7 +111,7 @@ bool CaptureFile::needs_libpcap() const {
     }
 }
 
-void CaptureFile::scan_with_libpcap(const Engine& filter, Delivery& delivery) {
+void CaptureFile::scan_with_libpcap(const Engine* filter, Delivery& delivery) {
     flush_when_idle_ = &delivery;
     while (!delivery.is_full()) {
         const long offset = std::ftell(pcap_file(handle_.get()));
@@ -122,11 +122,11 @@ void CaptureFile::scan_with_libpcap(const Engine& filter, Delivery& delivery) {
         if (status == PCAP_ERROR_BREAK || stop_.requested()) return;
         if (status < 0) throw Error(fmt::format("{}: offset {}", input_.name(), offset), pcap_geterr(handle_.get()));
         const Record record = record_of(*header, data);
-        if (filter.run(Packet{data, header->caplen, header->len}) != 0) delivery.take({&record, 1});
+        if (!filter || filter->run(Packet{data, header->caplen, header->len}) != 0) delivery.take({&record, 1});
     }
 }
 
-void CaptureFile::scan(const Engine& filter, Delivery& delivery) {
+void CaptureFile::scan(const Engine* filter, Delivery& delivery) {
     if (needs_libpcap()) return scan_with_libpcap(filter, delivery);
     const RecordFormat format{link_of(*handle_).swapped, snap_length_of(*handle_)};
     if (input_.is_file())

@@ -24,7 +24,9 @@ public:
 
     /// Delivers what `filter` selects, until the input ends, `delivery` is full or a stop is requested. Damage is an
     /// `Error` that names its offset, thrown after every whole packet before it has been delivered.
-    void scan(const Engine& filter, Delivery& delivery);
+    void scan(const Engine& filter, Delivery& delivery) { scan(&filter, delivery); }
+    /// The same, for every packet.
+    void scan(Delivery& delivery) { scan(nullptr, delivery); }
 
 private:
     void read_header();
@@ -32,7 +34,8 @@ private:
     /// What libpcap reads: the header again, then the rest of the input.
     ssize_t feed_libpcap(std::span<uint8_t> into) noexcept;
     bool needs_libpcap() const;
-    void scan_with_libpcap(const Engine& filter, Delivery& delivery);
+    void scan(const Engine* filter, Delivery& delivery);
+    void scan_with_libpcap(const Engine* filter, Delivery& delivery);
 
     Input& input_;
     const Stop& stop_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 namespace weir {
 
 Chunk::Chunk(RecordFormat format)
@@ -79,7 +81,7 @@ void Chunk::check_not_truncated(std::string_view file_name) const {
                 "every packet before it was read");
 }
 
-void Chunk::select(const Engine& filter, const Delivery& delivery) {
+size_t Chunk::select_with(const Engine& filter) {
     uint32_t* const verdicts = verdicts_.get();
     const size_t count = count_;
     filter.run(Batch{data_.get(), captured_.get(), length_.get(), count, true}, verdicts);
@@ -91,11 +93,16 @@ void Chunk::select(const Engine& filter, const Delivery& delivery) {
         verdicts[selected] = i;
         selected += is_selected;
     }
-    selected_ = selected;
+    return selected;
+}
+
+void Chunk::select(const Engine* filter, const Delivery& delivery) {
+    selected_ = filter ? select_with(*filter) : count_;
     if (delivery.only_counts()) return;
+    if (!filter) std::iota(&verdicts_[0], &verdicts_[count_], 0);
 
     selection_.clear();
-    for (const uint32_t i : std::span(verdicts, selected)) {
+    for (const uint32_t i : std::span(verdicts_.get(), selected_)) {
         const RecordHeader header = header_at(data_[i] - sizeof(RecordHeader));
         selection_.push_back({header.seconds, header.fraction, header.length, {data_[i], captured_[i]}});
     }

@@ -45,7 +45,8 @@ public:
     /// To be called where the input ends. Throws an `Error` if that is inside a record.
     void check_not_truncated(std::string_view file_name) const;
 
-    void select(const Engine& filter, const Delivery& delivery);
+    /// Without a filter, it selects them all.
+    void select(const Engine* filter, const Delivery& delivery);
     void deliver(Delivery& delivery) const;
 
 private:
@@ -54,6 +55,7 @@ private:
 
     template <bool swapped>
     void walk_records();
+    size_t select_with(const Engine& filter);
     RecordHeader header_at(const uint8_t* start) const;
     bool has_next_header() const { return walked_ + sizeof(RecordHeader) <= filled_; }
     size_t next_record_size() const;

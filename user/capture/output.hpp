@@ -11,8 +11,8 @@ namespace weir {
 /// A file, pipe or device to write, without a buffer.
 class Output {
 public:
-    /// "-" is standard output. Any other file is emptied, unless it is `input`, which is an `Error`.
-    explicit Output(const std::string& path, const Input* input = nullptr);
+    /// "-" is standard output. Any other file is emptied, unless it is one of the inputs, which is an `Error`.
+    explicit Output(const std::string& path, const Input* input = nullptr, const Input* other_input = nullptr);
 
     /// Writes all of it, or throws an `Error`.
     void write(Bytes bytes);

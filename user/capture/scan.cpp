@@ -35,7 +35,7 @@ void attempt(std::exception_ptr& failure, const auto& step) {
 /// forever.
 class FileScan {
 public:
-    FileScan(const Input& input, const Engine& filter, Delivery& delivery, const Stop& stop)
+    FileScan(const Input& input, const Engine* filter, Delivery& delivery, const Stop& stop)
         : input_(input), filter_(filter), delivery_(delivery), stop_(stop) {}
 
     void work(Chunk& chunk) noexcept {
@@ -91,7 +91,7 @@ private:
     }
 
     const Input& input_;
-    const Engine& filter_;
+    const Engine* filter_;
     Delivery& delivery_;
     const Stop& stop_;
     std::atomic<uint64_t> next_chunk_ = 0;
@@ -107,7 +107,7 @@ private:
 
 }  // namespace
 
-void scan_file(const Input& input, RecordFormat format, const Engine& filter, Delivery& delivery, const Stop& stop) {
+void scan_file(const Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop) {
     FileScan scan(input, filter, delivery, stop);
     Chunk own_chunk(format);
     std::vector<std::jthread> helpers;
@@ -121,7 +121,7 @@ void scan_file(const Input& input, RecordFormat format, const Engine& filter, De
     scan.throw_any_failure();
 }
 
-void scan_stream(Input& input, RecordFormat format, const Engine& filter, Delivery& delivery, const Stop& stop) {
+void scan_stream(Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop) {
     Chunk chunk(format);
     for (chunk.restart_at(sizeof(FileHeader));; chunk.keep_remainder()) {
         if (input.is_idle()) delivery.flush();
