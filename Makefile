@@ -38,7 +38,7 @@ $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
-$(CORE): $(call objects,vm user/capture user/filter user/hook user/object)
+$(CORE): $(call objects,vm user/capture user/filter user/hook user/object user/run)
 	@$(RM) $@
 	$(AR) rcsT $@ $^
 

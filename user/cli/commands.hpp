@@ -8,6 +8,7 @@ constexpr const char* version = "0.1.0";
 
 int dump_command(int argc, char** argv);
 int verify_command(int argc, char** argv);
+int run_command(int argc, char** argv);
 int asm_command(int argc, char** argv);
 int disasm_command(int argc, char** argv);
 

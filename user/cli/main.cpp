@@ -21,6 +21,7 @@ struct Command {
 constexpr Command commands[] = {
     {"dump", "filter a capture or an interface, with tcpdump's command line", dump_command, 1},
     {"verify", "prove that a program is safe, and bound its cost", verify_command},
+    {"run", "run a program over a capture, and report its verdicts and maps", run_command},
     {"asm", "assemble eBPF or a classic listing", asm_command},
     {"disasm", "disassemble eBPF or a classic listing", disasm_command},
 };

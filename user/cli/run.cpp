@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include "user/capture/capture_file.hpp"
+#include "user/cli/commands.hpp"
+#include "user/cli/dump_process.hpp"
+#include "user/cli/run_options.hpp"
+#include "user/cli/run_progress.hpp"
+#include "user/run/choose.hpp"
+#include "user/run/saved_report.hpp"
+#include "user/run/table.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr int exit_met = 0;
+constexpr int exit_refused_or_unmet = 1;
+
+using Print = void (*)(std::string_view);
+
+void to_stdout(std::string_view text) { Output("-").write(text); }
+void to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void note(std::string_view text) { to_stderr(fmt::format("weir: {}\n", text)); }
+
+/// Standard output holds only one thing: a file that is sent there, or else JSON, or else all the text.
+struct Streams {
+    explicit Streams(const RunArguments& arguments)
+        : report(arguments.output == "-" || arguments.coverage == "-" ? to_stderr : to_stdout),
+          text(arguments.json ? to_stderr : report) {}
+
+    Print report;
+    Print text;
+};
+
+/// Nothing, once it has explained a refusal.
+std::optional<std::vector<Verified>> verify_all(const ProgramFile& file,
+                                                std::span<const Object::Entry* const> entries) {
+    std::vector<Verified> programs;
+    for (const Object::Entry* entry : entries) {
+        Judgement judgement = judge(*entry);
+        if (const auto* refusal = std::get_if<Refusal>(&judgement)) {
+            to_stderr(file.explain(entry->program, *refusal));
+            return std::nullopt;
+        }
+        programs.push_back(std::get<Verified>(std::move(judgement)));
+    }
+    return programs;
+}
+
+Frames frames_for(const ProgramFile& file, const Input& input, Link link) {
+    Frames frames(link, input.name());
+    if (!frames.are_rebuilt()) return frames;
+    // A listing was compiled for one link type, and does not say which.
+    if (file.filter)
+        throw Error(input.name(), "it is not Ethernet, so a classic listing's offsets could mean either link",
+                    "give the expression to weir dump");
+    note(fmt::format("the link type is {}, so each packet gets an Ethernet header with addresses of zero",
+                     describe_link_type(link.type)));
+    return frames;
+}
+
+RunPlan plan_with_listeners(const RunArguments& arguments, Progress& progress) {
+    RunPlan plan = arguments.plan;
+    plan.on_trace = [&progress, print = Streams(arguments).text](std::string_view text) {
+        progress.erase();
+        print(text);
+    };
+    if (!arguments.json) plan.on_output = plan.on_trace;
+    if (isatty(STDERR_FILENO)) plan.on_progress = std::bind_front(&Progress::show, &progress);
+    return plan;
+}
+
+/// The packets before a failure count as much as any, so it is returned, to be thrown once they are reported.
+std::exception_ptr scan(CaptureFile& capture, Delivery& delivery, Stop& stop) {
+    const StopOnSignals signals(stop);
+    std::exception_ptr failure;
+    try {
+        capture.scan(delivery);
+    } catch (const Error&) {
+        failure = std::current_exception();
+    }
+    delivery.close();
+    return failure;
+}
+
+void print_report(const RunArguments& arguments, const Report& report) {
+    Streams(arguments).report(arguments.json ? as_json(report) : as_text(report, arguments.max_rows));
+    if (report.tally.refused() > 0)
+        note(fmt::format(
+            "the kernel did not run {}, from packet {} on: test-run takes none that is cut short inside its "
+            "Ethernet or IP header, or that is longer than a page holds",
+            counted(report.tally.refused(), "packet", "packets"), report.tally.first_refused()));
+}
+
+int check(const SavedReport& expectation, const Report& report, size_t max_lines) {
+    const std::vector<std::string> lines = expectation.differences(report);
+    if (lines.empty()) return exit_met;
+    note(fmt::format("{}: {}", printable(expectation.name()), counted(lines.size(), "difference", "differences")));
+    for (const std::string& line : std::span(lines).first(std::min(lines.size(), max_lines)))
+        to_stderr(fmt::format("  {}\n", line));
+    if (lines.size() > max_lines)
+        to_stderr(fmt::format("  and {} more; --rows all shows them\n", lines.size() - max_lines));
+    return exit_refused_or_unmet;
+}
+
+Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, const Input& program_input,
+                        std::vector<Verified> programs, std::shared_ptr<MapStore> maps) {
+    VerdictSet written(*programs.front().program().hook, arguments.written_verdicts);
+    Stop stop;
+    Input input(arguments.capture);
+    input.protect_from(STDOUT_FILENO, "standard output");
+    CaptureFile capture(input, stop);
+    const Link link = link_of(capture.handle());
+    Progress progress(input.size());
+    auto owned_run = std::make_unique<Run>(file, std::move(programs), std::move(maps), frames_for(file, input, link),
+                                           plan_with_listeners(arguments, progress));
+    Run& run = *owned_run;
+    Delivery delivery;
+    delivery.add(std::move(owned_run));
+
+    // Last, so that no mistake on the command line costs the files that these name.
+    std::optional<Output> lcov;
+    if (arguments.coverage) lcov = Output(*arguments.coverage, &input, &program_input);
+    if (arguments.output)
+        run.write_to(std::move(written), Output(*arguments.output, &input, &program_input), link.precision);
+
+    const std::exception_ptr failure = scan(capture, delivery, stop);
+    progress.erase();
+    Report report = run.finish();
+    report.interrupted = stop.requested() || failure;
+    print_report(arguments, report);
+    if (lcov) {
+        lcov->write(run.coverage()->as_lcov());
+        lcov->close();
+        Streams(arguments).text('\n' + run.coverage()->summary());
+    }
+    if (failure) std::rethrow_exception(failure);
+    if (arguments.plan.traced_packet > report.tally.packets() && !report.interrupted)
+        throw Error(fmt::format("--trace {}", arguments.plan.traced_packet),
+                    "the capture has only " + counted(report.tally.packets(), "packet", "packets"));
+    return report;
+}
+
+}  // namespace
+
+int run_command(int argc, char** argv) {
+    const std::optional<RunArguments> arguments = parse_run_arguments(argc, argv);
+    if (!arguments) return exit_met;
+    reserve_standard_streams();
+    ignore_routine_signals();
+
+    Input input(arguments->file);
+    const ProgramFile file = read_program_file(input, arguments->object);
+    const auto maps = std::make_shared<MapStore>(file.object.maps);
+    for (const std::string& path : arguments->map_files) SavedReport(path, file.object).preload(*maps);
+    std::optional<SavedReport> expectation;
+    if (arguments->expectation) expectation.emplace(*arguments->expectation, file.object);
+    if (expectation && expectation->is_empty())
+        throw Error(expectation->name(), "expects nothing", "give it verdicts or maps");
+
+    auto programs = verify_all(file, choose_programs(file, *maps, arguments->program, arguments->object.hook));
+    if (!programs) return exit_refused_or_unmet;
+    const Report report = run_over_capture(*arguments, file, input, std::move(*programs), maps);
+    return expectation ? check(*expectation, report, arguments->max_rows) : exit_met;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,52 @@
+// What a run did. It borrows the object's specs and types.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "user/run/events.hpp"
+#include "user/run/tally.hpp"
+
+namespace weir {
+
+struct MapContents {
+    struct Entry {
+        std::vector<uint8_t> key;  ///< Empty in a queue or a stack.
+        std::vector<uint8_t> value;
+        std::string member;  ///< Instead of a value, in a program array or a map of maps.
+    };
+
+    const MapSpec* spec;
+    std::vector<Entry> entries;
+};
+
+struct Printed {
+    uint64_t packet;
+    std::string text;
+};
+
+struct Report {
+    std::string program;
+    const Hook* hook;
+    const Types* types;  ///< May be null.
+    Tally tally{*hook};
+    bool interrupted = false;
+    std::vector<MapContents> maps;
+    std::vector<Event> events;
+    std::vector<Printed> printed;
+};
+
+nlohmann::ordered_json to_json(const Report& report);
+/// The same as text, with a line for each entry or event, so that two reports can be compared by line.
+std::string as_json(const Report& report);
+/// The verdicts and the maps as tables, each of at most `max_rows` entries.
+std::string as_text(const Report& report, size_t max_rows);
+
+/// On one line, in ASCII, with any bytes that are not UTF-8 replaced.
+std::string compact(const nlohmann::ordered_json& json);
+
+/// Whether it has every key, with a value of zeros until that is changed.
+bool is_array(const MapSpec& map);
+/// Whether its values are programs or maps.
+bool has_members(const MapSpec& map);
+
+}  // namespace weir

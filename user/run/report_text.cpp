@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "user/object/values.hpp"
+#include "user/run/report.hpp"
+#include "user/run/table.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Entries = std::vector<const MapContents::Entry*>;
+
+std::string verdict_table(const Report& report) {
+    const Tally& tally = report.tally;
+    std::string text =
+        fmt::format("{} ({}): {}{}\n", printable(report.program), report.hook->name,
+                    counted(tally.packets(), "packet", "packets"), report.interrupted ? ", then interrupted" : "");
+    std::vector<TableRow> rows{{"verdict", "packets", "share"}};
+    const auto add = [&](const std::string& name, uint64_t packets) {
+        rows.push_back({name, std::to_string(packets), fmt::format("{:.1f}%", 100.0 * packets / tally.packets())});
+    };
+    for (const Tally::Row& row : tally.rows()) add(row.verdict, row.packets);
+    if (tally.refused() > 0) add("(not run)", tally.refused());
+    return tally.packets() > 0 ? text + as_table(rows) : text;
+}
+
+/// Global data reads best as a list of its variables.
+std::string variable_table(const MapContents& map, const ValueFormat& format) {
+    std::vector<TableRow> rows{{"variable", "value"}};
+    for (const auto& [name, text] : format.to_columns(map.entries.front().value)) rows.push_back({name, text});
+    return fmt::format("{}: global data\n{}", printable(map.spec->name), as_table(rows));
+}
+
+/// The first `count` by value, largest first, since in a map of counters those are what one looks for.
+Entries largest(const Entries& entries, size_t count, const ValueFormat& keys, const ValueFormat& values) {
+    struct Ranked {
+        Json value;
+        const MapContents::Entry* entry;
+    };
+    const auto before = [&](const Ranked& a, const Ranked& b) {
+        return a.value != b.value ? b.value < a.value : keys.to_json(a.entry->key) < keys.to_json(b.entry->key);
+    };
+    std::vector<Ranked> ranked;
+    ranked.reserve(entries.size());
+    for (const MapContents::Entry* entry : entries)
+        ranked.push_back({entry->member.empty() ? values.to_json(entry->value) : Json(), entry});
+    std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end(), before);
+    Entries first;
+    for (const Ranked& one : std::span(ranked).first(count)) first.push_back(one.entry);
+    return first;
+}
+
+std::vector<ValueFormat::Column> cells_of(const MapContents::Entry& entry, const ValueFormat& keys,
+                                          const ValueFormat& values) {
+    std::vector<ValueFormat::Column> cells;
+    const auto add = [&](const char* whole, std::vector<ValueFormat::Column> columns) {
+        for (auto& [name, text] : columns) cells.push_back({name.empty() ? whole : name, std::move(text)});
+    };
+    if (!entry.key.empty()) add("key", keys.to_columns(entry.key));
+    if (entry.member.empty())
+        add("value", values.to_columns(entry.value));
+    else
+        cells.push_back({"value", printable(entry.member)});
+    return cells;
+}
+
+std::string map_table(const MapContents& map, const Types* types, size_t max_rows) {
+    const MapSpec& spec = *map.spec;
+    const ValueFormat keys = key_format(types, spec);
+    const ValueFormat values = value_format(types, spec);
+    if (spec.is_global_data && values.type != 0) return variable_table(map, values);
+
+    Entries entries;
+    for (const MapContents::Entry& entry : map.entries)
+        if (!is_array(spec) || std::ranges::any_of(entry.value, std::identity())) entries.push_back(&entry);
+    std::string text = fmt::format("{}: {}, {}", printable(spec.name), map_kind(spec.type)->name,
+                                   counted(map.entries.size(), "entry", "entries"));
+    if (const size_t zeros = map.entries.size() - entries.size()) text += fmt::format(", {} of them zero", zeros);
+    if (!is_array(spec) && entries.size() == spec.max_entries) text += " (full)";
+    text += '\n';
+    if (entries.empty()) return text;
+
+    const size_t shown = std::min(entries.size(), max_rows);
+    const size_t hidden = entries.size() - shown;
+    if (!is_array(spec) && spec.key_size > 0) entries = largest(entries, shown, keys, values);
+    std::vector<TableRow> rows(1);
+    for (const auto& cell : cells_of(*entries.front(), keys, values)) rows.front().push_back(cell.name);
+    for (const MapContents::Entry* entry : std::span(entries).first(shown)) {
+        TableRow& row = rows.emplace_back();
+        for (auto& cell : cells_of(*entry, keys, values)) row.push_back(std::move(cell.text));
+    }
+    text += as_table(rows);
+    if (hidden > 0) text += fmt::format("  and {} more; --rows all or --json shows them\n", hidden);
+    return text;
+}
+
+}  // namespace
+
+std::string as_text(const Report& report, size_t max_rows) {
+    std::string text = verdict_table(report);
+    for (const MapContents& map : report.maps) text += '\n' + map_table(map, report.types, max_rows);
+    return text;
+}
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#include "user/run/tally.hpp"
+
+#include <algorithm>
+
+namespace weir {
+
+void Tally::add(std::span<const uint32_t> verdicts) {
+    packets_ += verdicts.size();
+    if (hook_ == &socket_hook) {  // Every length but 0 is "accept".
+        const size_t dropped = std::ranges::count(verdicts, 0);
+        usual_[0] += verdicts.size() - dropped;
+        usual_[1] += dropped;
+        return;
+    }
+    for (const uint32_t verdict : verdicts) ++(verdict + 1 < usual_.size() ? usual_[verdict + 1] : unusual_[verdict]);
+}
+
+std::vector<Tally::Row> Tally::rows() const {
+    std::vector<Row> rows;
+    for (uint32_t i = 0; i < usual_.size(); ++i)
+        if (usual_[i] > 0) rows.push_back({hook_->verdict_name(i - 1), usual_[i]});
+    for (const auto& [verdict, packets] : unusual_) rows.push_back({hook_->verdict_name(verdict), packets});
+    std::ranges::stable_sort(rows, std::greater(), &Row::packets);
+    return rows;
+}
+
+}  // namespace weir
