@@ -26,6 +26,14 @@ struct Extent {
     uint32_t size;
 };
 
+/// The kernel's `bpf_core_relo`, whose kind is an enum and so may not hold whatever a file does.
+struct CoreRecord {
+    uint32_t insn_off;
+    TypeId root;
+    uint32_t path;
+    uint32_t kind;
+};
+
 class Annotator {
 public:
     Annotator(Routines& routines, const ElfFile& elf, const Section& section, const Types& types)
@@ -108,10 +116,10 @@ private:
 
     void read_core_relocations() {
         std::map<Routine*, std::vector<CoreRelocation>> relocations;
-        for_each<bpf_core_relo>([&](Routines::Position at, const bpf_core_relo& record) {
+        for_each<CoreRecord>([&](Routines::Position at, const CoreRecord& record) {
             if (!at.routine) damaged(elf_.file(), "a CO-RE relocation is not at an instruction");
             relocations[at.routine].push_back(
-                {at.pc, checked(record.type_id), strings_.string_at(record.access_str_off), record.kind});
+                {at.pc, checked(record.root), strings_.string_at(record.path), record.kind});
         });
         for (const auto& [routine, its_own] : relocations) relocate_core(*routine, its_own, types_, elf_.file());
     }

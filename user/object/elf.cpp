@@ -95,7 +95,7 @@ ElfFile::ElfFile(Bytes bytes, std::string_view file) : file_(file) {
             read_relocations(section, header.sh_type == SHT_RELA, target);
     }
     for (Section& section : sections_) {
-        std::ranges::stable_sort(section.symbols, {}, &Symbol::location);
+        std::ranges::sort(section.symbols, {}, [](const Symbol* it) { return std::pair(it->location, it); });
         std::ranges::sort(section.relocations, {}, &Relocation::offset);
     }
 }

@@ -144,10 +144,21 @@ private:
 Hooks candidates_for(const Object::Entry& entry, const Types* types, const Hook* fallback) {
     const Hooks named = by_section(entry.section);
     if (named != any_hook) return named;
-    if (fallback) return fallback->bit;
+    if (fallback) return fallback->bit & any_hook;
     const Hooks hooks = Evidence(entry.program.slots, by_argument(entry, types)).hooks();
     // Suricata's socket filters have this name, and so do some tc programs.
     return entry.section == "filter" && (hooks & at_socket) ? Hooks{at_socket} : hooks;
+}
+
+/// How many of an object's programs have each set of candidates.
+using Votes = std::array<size_t, any_hook + 1>;
+
+/// Where doubt remains, a program is taken to be like most of those that leave none.
+const Hook* likeliest(Hooks candidates, const Votes& votes) {
+    const Hook* best = nullptr;
+    for (const Hook* hook : {&tc_hook, &xdp_hook, &socket_hook, &cgroup_hook})
+        if ((hook->bit & candidates) && (!best || votes[hook->bit] > votes[best->bit])) best = hook;
+    return best;
 }
 
 }  // namespace
@@ -155,19 +166,12 @@ Hooks candidates_for(const Object::Entry& entry, const Types* types, const Hook*
 void assign_hooks(std::span<Object::Entry> programs, const Types* types, const Hook* fallback) {
     std::vector<Hooks> candidates;
     for (const Object::Entry& entry : programs) candidates.push_back(candidates_for(entry, types, fallback));
-
-    // Where doubt remains, a program is taken to be like most of those that leave none.
-    std::array<const Hook*, 4> likeliest{&tc_hook, &xdp_hook, &socket_hook, &cgroup_hook};
-    std::ranges::stable_sort(likeliest, std::greater(),
-                             [&](const Hook* hook) { return std::ranges::count(candidates, hook->bit); });
+    Votes votes{};
+    for (const Hooks hooks : candidates) ++votes[hooks];
 
     for (size_t i = 0; Object::Entry & entry : programs) {
-        const auto hook = std::ranges::find_if(likeliest, [&](const Hook* it) { return it->bit & candidates[i]; });
-        ++i;
-        if (hook != likeliest.end()) {
-            entry.program.hook = *hook;
-            continue;
-        }
+        entry.program.hook = likeliest(candidates[i++], votes);
+        if (entry.program.hook) continue;
         entry.refusal = Refusal{
             entry.program.origin(0), fmt::format("the program in section {} is not a packet program", entry.section),
             "weir takes XDP, tc, socket-filter and cgroup-skb programs", Refusal::Kind::unsupported};

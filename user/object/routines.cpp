@@ -21,7 +21,7 @@ std::vector<const Symbol*> function_symbols(const Section& section) {
 
 }  // namespace
 
-void Routine::refuse(Pc pc, Refusal::Kind kind, std::string cause, std::string remedy) {
+void Routine::refuse(Pc pc, Refusal::Kind kind, std::string_view cause, std::string remedy) {
     if (refusal) return;
     refusal = Refusal{origins[pc], printable(cause), std::move(remedy), kind};
     refusal->origin.instruction = pc;

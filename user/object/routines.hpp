@@ -27,7 +27,7 @@ struct Routine {
     std::optional<Refusal> refusal;
 
     /// Keeps the first refusal.
-    void refuse(Pc pc, Refusal::Kind kind, std::string cause, std::string remedy);
+    void refuse(Pc pc, Refusal::Kind kind, std::string_view cause, std::string remedy);
 };
 
 class Routines {

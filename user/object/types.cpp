@@ -171,7 +171,7 @@ private:
                 if (const Symbol* symbol = elf_.find_variable(*section, member.name))
                     member.bit_offset = symbol->location.offset * 8;
             }
-            std::ranges::stable_sort(variables, {}, &Member::bit_offset);
+            std::ranges::sort(variables, {}, [](const Member& it) { return std::pair(it.bit_offset, it.type); });
             for (Member& member : variables) {
                 store(&result_.btf_[position],
                       btf_var_secinfo{member.type, static_cast<uint32_t>(member.bit_offset / 8),
