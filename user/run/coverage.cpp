@@ -52,11 +52,12 @@ std::string Coverage::summary() const {
         if (line.runs > 0) hit.emplace_back(place, line);
         total += line.instructions;
     }
-    const std::string heading =
-        fmt::format("coverage: {} of {} ran\n", hit.size(), counted(all.size(), "line", "lines"));
+    std::string heading = fmt::format("coverage: {} of {} ran\n", hit.size(), counted(all.size(), "line", "lines"));
     if (hit.empty()) return heading;
 
-    std::ranges::stable_sort(hit, std::greater(), [](const auto& entry) { return entry.second.instructions; });
+    std::ranges::sort(hit, [](const auto& a, const auto& b) {
+        return std::tie(b.second.instructions, a.first) < std::tie(a.second.instructions, b.first);
+    });
     std::vector<TableRow> rows{{"instructions", "share", "line", "source"}};
     for (const auto& [place, line] : std::span(hit).first(std::min(hit.size(), hottest_shown)))
         rows.push_back({std::to_string(line.instructions), fmt::format("{:.1f}%", 100.0 * line.instructions / total),

@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <set>
 
 #include "user/object/values.hpp"
 #include "vm/base/error.hpp"
@@ -17,6 +18,20 @@ TypeId type_named(const Types* types, std::string_view name) {
         if ((*types)[id].name == name && types->plain(id).size > 0 && (*types)[id].kind != Type::Kind::variable)
             return id;
     return 0;
+}
+
+/// The struct that global pointers point to, if there is just one. Such a pointer is how a type is kept for this use.
+TypeId kept_type(const Types& types) {
+    std::set<const Type*> structs;
+    TypeId last = 0;
+    for (TypeId id = 1; id < types.count(); ++id) {
+        if (types[id].kind != Type::Kind::variable) continue;
+        const Type& pointer = types.plain(types[id].target);
+        if (pointer.kind != Type::Kind::pointer || !types.plain(pointer.target).has_fields()) continue;
+        last = pointer.target;
+        structs.insert(&types.plain(last));
+    }
+    return structs.size() == 1 ? last : 0;
 }
 
 }  // namespace
@@ -41,6 +56,7 @@ EventTypes::EventTypes(const Object& object, std::span<const std::string> named)
         const bool is_declared = types_ && types_->plain(map.value_type).has_fields();
         by_map_[map.name] = is_declared ? map.value_type : 0;
     }
+    if (types_ && by_map_.size() == 1 && by_map_.begin()->second == 0) by_map_.begin()->second = kept_type(*types_);
     for (const std::string_view setting : named) {
         const std::string place = fmt::format("--event {}", setting);
         const size_t equals = setting.find('=');

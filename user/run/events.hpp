@@ -22,7 +22,8 @@ struct Event {
     std::string to_text(const Types* types) const;
 };
 
-/// A map of events declares no type for them, unless its definition has a `value`, so the user may name one.
+/// An event's type is the one that the user names, or else its map's `value`, or else, if the object has only one such
+/// map, the struct that a global pointer keeps in its BTF.
 class EventTypes {
 public:
     /// Each of `named` is MAP=TYPE. Throws an `Error` if the object lacks either.

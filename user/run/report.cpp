@@ -1,5 +1,6 @@
 #include "user/run/report.hpp"
 
+#include <fmt/format.h>
 #include <linux/bpf.h>
 
 #include <nlohmann/json.hpp>
@@ -11,27 +12,27 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json to_json(const MapContents& map, const Types* types) {
+using Lines = std::vector<std::string>;
+
+/// One entry at a time, since a tree of a whole large map would take many times the memory.
+Lines entries_of(const MapContents& map, const Types* types) {
     const ValueFormat keys = key_format(types, *map.spec);
     const ValueFormat values = value_format(types, *map.spec);
-    Json entries = Json::array();
-    if (map.spec->key_size == 0) {  // A queue or a stack, which is in the order that it would pop.
-        for (const MapContents::Entry& entry : map.entries) entries.push_back({{"value", values.to_json(entry.value)}});
-        return entries;
+    std::vector<std::pair<std::string, std::string>> rows;
+    for (const MapContents::Entry& entry : map.entries) {
+        const std::string value = compact(has_members(*map.spec) ? Json(entry.member) : values.to_json(entry.value));
+        if (entry.key.empty()) {
+            rows.emplace_back("", "{\"value\":" + value + '}');
+        } else {
+            const Json key = keys.to_json(entry.key);
+            rows.emplace_back(sort_key(key), fmt::format(R"({{"key":{},"value":{}}})", compact(key), value));
+        }
     }
-    std::vector<std::pair<Json, Json>> rows;
-    rows.reserve(map.entries.size());
-    for (const MapContents::Entry& entry : map.entries)
-        rows.emplace_back(keys.to_json(entry.key),
-                          has_members(*map.spec) ? Json(entry.member) : values.to_json(entry.value));
-    // Keys that differ only in their padding look the same, and then the values decide.
-    if (!is_array(*map.spec)) std::ranges::sort(rows, std::less());
-    for (auto& [key, value] : rows) {
-        Json& entry = entries.emplace_back();
-        entry["key"] = std::move(key);
-        entry["value"] = std::move(value);
-    }
-    return entries;
+    // An array is in order already, and so is a queue or a stack, by when each would pop.
+    if (!is_array(*map.spec) && map.spec->key_size > 0) std::ranges::sort(rows);
+    Lines lines;
+    for (auto& [order, line] : rows) lines.push_back(std::move(line));
+    return lines;
 }
 
 Json to_json(const Event& event, const Types* types) {
@@ -41,29 +42,28 @@ Json to_json(const Event& event, const Types* types) {
     return json;
 }
 
-void write(std::string& text, const Json& json, size_t indent) {
-    if (!json.is_structured() || json.empty()) {
-        text += compact(json);
-        return;
-    }
-    text += json.is_array() ? '[' : '{';
-    for (auto item = json.begin(); item != json.end(); ++item) {
-        text.append(item == json.begin() ? "\n" : ",\n").append(indent + 2, ' ');
-        if (json.is_array())
-            text += compact(*item);
-        else
-            write(text.append(compact(item.key())).append(": "), *item, indent + 2);
-    }
-    text.append("\n").append(indent, ' ') += json.is_array() ? ']' : '}';
+/// A list or an object, `depth` levels in, whose `brackets` hold a line for each item.
+std::string block(std::string_view brackets, const Lines& items, size_t depth) {
+    if (items.empty()) return std::string(brackets);
+    const std::string indent = '\n' + std::string(2 * depth, ' ');
+    return fmt::format("{}{}  {}{}{}", brackets[0], indent, fmt::join(items, ',' + indent + "  "), indent, brackets[1]);
+}
+
+std::string field(const std::string& name, const std::string& value) { return compact(name) + ": " + value; }
+
+std::string laid_out(const Json& json, size_t depth) {
+    if (!json.is_structured()) return compact(json);
+    Lines items;
+    for (const auto& [name, item] : json.items())
+        items.push_back(json.is_array() ? compact(item) : field(name, laid_out(item, depth + 1)));
+    return block(json.is_array() ? "[]" : "{}", items, depth);
 }
 
 }  // namespace
 
-Json to_json(const Report& report) {
+Json outline_of(const Report& report) {
     Json verdicts = Json::object();
     for (const Tally::Row& row : report.tally.rows()) verdicts[row.verdict] = row.packets;
-    Json maps = Json::object();
-    for (const MapContents& map : report.maps) maps[map.spec->name] = to_json(map, report.types);
     Json events = Json::object();
     for (const Event& event : report.events) events[event.map->name].push_back(to_json(event, report.types));
     Json printed = Json::array();
@@ -77,15 +77,31 @@ Json to_json(const Report& report) {
     json["verdicts"] = std::move(verdicts);
     json["printk"] = std::move(printed);
     json["events"] = std::move(events);
-    json["maps"] = std::move(maps);
     return json;
 }
 
 std::string as_json(const Report& report) {
-    std::string text;
-    write(text, to_json(report), 0);
-    text += '\n';
-    return text;
+    const Json outline = outline_of(report);
+    Lines parts;
+    for (const auto& [name, part] : outline.items()) parts.push_back(field(name, laid_out(part, 1)));
+    Lines maps;
+    for (const MapContents& map : report.maps)
+        maps.push_back(field(map.spec->name, block("[]", entries_of(map, report.types), 2)));
+    parts.push_back(field("maps", block("{}", maps, 1)));
+    return block("{}", parts, 0) + '\n';
+}
+
+std::string sort_key(const Json& json) {
+    if (json.is_number_integer()) {
+        const bool is_negative = !json.is_number_unsigned() && json.get<int64_t>() < 0;
+        std::string key(1 + sizeof(uint64_t), is_negative ? '-' : '0');
+        store(reinterpret_cast<uint8_t*>(&key[1]), swap_bytes(json.get<uint64_t>()));
+        return key;
+    }
+    if (!json.is_structured()) return (json.is_string() ? json.get<std::string>() : compact(json)) + '\0';
+    std::string key;
+    for (const Json& part : json) key += sort_key(part);
+    return key;
 }
 
 std::string compact(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }

@@ -10,7 +10,6 @@
 namespace weir {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Entries = std::vector<const MapContents::Entry*>;
 
 std::string verdict_table(const Report& report) {
@@ -37,16 +36,17 @@ std::string variable_table(const MapContents& map, const ValueFormat& format) {
 /// The first `count` by value, largest first, since in a map of counters those are what one looks for.
 Entries largest(const Entries& entries, size_t count, const ValueFormat& keys, const ValueFormat& values) {
     struct Ranked {
-        Json value;
+        std::string value;
         const MapContents::Entry* entry;
     };
     const auto before = [&](const Ranked& a, const Ranked& b) {
-        return a.value != b.value ? b.value < a.value : keys.to_json(a.entry->key) < keys.to_json(b.entry->key);
+        return a.value != b.value ? b.value < a.value
+                                  : sort_key(keys.to_json(a.entry->key)) < sort_key(keys.to_json(b.entry->key));
     };
     std::vector<Ranked> ranked;
     ranked.reserve(entries.size());
     for (const MapContents::Entry* entry : entries)
-        ranked.push_back({entry->member.empty() ? values.to_json(entry->value) : Json(), entry});
+        ranked.push_back({entry->member.empty() ? sort_key(values.to_json(entry->value)) : "", entry});
     std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end(), before);
     Entries first;
     for (const Ranked& one : std::span(ranked).first(count)) first.push_back(one.entry);

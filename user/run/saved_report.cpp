@@ -44,7 +44,8 @@ Json parse(const std::string& text, const std::string& file) try {
 
 void check_parts(const Json& json, const std::string& file) {
     if (!json.is_object()) throw Error(file, "is not a JSON object", "start from what weir run --json writes");
-    const Json model = to_json(Report{.hook = &xdp_hook});
+    Json model = outline_of(Report{.hook = &xdp_hook});
+    model["maps"] = Json::object();
     for (const auto& [name, part] : json.items()) {
         if (!model.contains(name))
             throw Error(file, fmt::format("a report has no part \"{}\"", name),
@@ -195,14 +196,7 @@ void SavedReport::preload(MapStore& maps) const {
 }
 
 Lines SavedReport::differences(const Report& report) const {
-    const Json found = to_json(Report{report.program,
-                                      report.hook,
-                                      report.types,
-                                      report.tally,
-                                      report.interrupted,
-                                      {},
-                                      report.events,
-                                      report.printed});
+    const Json found = outline_of(report);
     const Json zero = 0;
     Lines lines;
     for (const auto& [part, expected] : json_->items()) {

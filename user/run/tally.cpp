@@ -1,6 +1,7 @@
 #include "user/run/tally.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace weir {
 
@@ -20,7 +21,9 @@ std::vector<Tally::Row> Tally::rows() const {
     for (uint32_t i = 0; i < usual_.size(); ++i)
         if (usual_[i] > 0) rows.push_back({hook_->verdict_name(i - 1), usual_[i]});
     for (const auto& [verdict, packets] : unusual_) rows.push_back({hook_->verdict_name(verdict), packets});
-    std::ranges::stable_sort(rows, std::greater(), &Row::packets);
+    std::ranges::sort(rows, [](const Row& a, const Row& b) {
+        return std::tie(b.packets, a.verdict) < std::tie(a.packets, b.verdict);
+    });
     return rows;
 }
 

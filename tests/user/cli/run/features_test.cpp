@@ -1,3 +1,4 @@
+#include "tests/support/clang.hpp"
 #include "tests/user/cli/run/workbench.hpp"
 
 namespace weir::test {
@@ -175,10 +176,31 @@ void other_links_become_ethernet() {
     }
 }
 
-const Suite packets("cli/run/packets", [] {
+void kept_type_decodes_events() {
+    const Workbench bench;
+    bench.write("one.o", compile_bpf(R"(#include "weir.h"
+        const struct sighting { __u32 size; }* kept;
+        struct { __uint(type, BPF_MAP_TYPE_RINGBUF); __uint(max_entries, 4096); } ring SEC(".maps");
+        SEC("tc") int see(struct __sk_buff* skb) { return bpf_ringbuf_output(&ring, &(__u32){skb->len}, 4, 0); })"));
+    expect_contains(bench.output_of("weir run one.o -r in.pcap"), "packet 4: ring: {size=47}\n");
+}
+
+void json_is_sorted_by_key() {
+    const Workbench bench;
+    bench.write("x.json", R"({"maps": {"results": [{"key": {"line": 256}, "value": 4}, {"key": {"line": 3}, "value": 2},
+        {"key": {"line": 3, "value": -1}, "value": 1}, {"key": {"line": 10}, "value": 3}]}})");
+    expect_equal(
+        bench.output_of("head -c 24 in.pcap | weir run helpers.o --program tc_context -r - --maps x.json --json |"
+                        "sed -n 's/.*line.*},.value.:\\(.\\).*/\\1/p'"),
+        "1\n2\n3\n4\n");
+}
+
+const Suite results("cli/run/results", [] {
     return Cases{{"-w writes packets as the program left them", writes_packets_as_left},
                  {"a socket filter cuts packets", socket_filter_cuts_packets},
                  {"the seed decides random numbers", seed_decides_random_numbers},
+                 {"a kept type decodes events", kept_type_decodes_events},
+                 {"JSON is sorted by key", json_is_sorted_by_key},
                  {"batches run in capture order", batches_run_in_capture_order},
                  {"other links become Ethernet", other_links_become_ethernet}};
 });
