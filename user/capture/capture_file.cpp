@@ -32,12 +32,12 @@ bool has_magic(const uint8_t* header, uint32_t magic) {
 
 }  // namespace
 
-CaptureFile::CaptureFile(Input& input, const Stop& stop) : input_(input), stop_(stop) {
-    read_header();
+CaptureFile::CaptureFile(Input& input, const Stop& stop, std::string_view command) : input_(input), stop_(stop) {
+    read_header(command);
     open_handle();
 }
 
-void CaptureFile::read_header() {
+void CaptureFile::read_header(std::string_view command) {
     size_t size = 0;
     while (size < sizeof header_) {
         const size_t more = input_.read(std::span(header_).subspan(size), stop_);
@@ -48,7 +48,7 @@ void CaptureFile::read_header() {
     for (const OtherFormat& format : other_formats)
         if (start.starts_with(format.signature))
             throw Error(input_.name(), fmt::format("is {}, and weir reads only plain pcap", format.description),
-                        fmt::format("run: {} FILE | weir dump -r -", format.to_pcap));
+                        fmt::format("run: {} FILE | weir {} -r -", format.to_pcap, command));
     if (size == 0) throw Error(input_.name(), "is empty", "even a capture without packets has a 24-byte header");
     if (size < sizeof header_)
         throw Error(fmt::format("{}: offset 0", input_.name()),

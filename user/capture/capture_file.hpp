@@ -14,8 +14,8 @@ namespace weir {
 /// libpcap corrects as it reads.
 class CaptureFile {
 public:
-    /// Reads the header, or throws an `Error` that says what the input is instead.
-    CaptureFile(Input& input, const Stop& stop);
+    /// Reads the header, or throws an `Error` that says what the input is instead, and how to give it to `command`.
+    CaptureFile(Input& input, const Stop& stop, std::string_view command = "dump");
     CaptureFile(const CaptureFile&) = delete;
     CaptureFile& operator=(const CaptureFile&) = delete;
 
@@ -29,7 +29,7 @@ public:
     void scan(Delivery& delivery) { scan(nullptr, delivery); }
 
 private:
-    void read_header();
+    void read_header(std::string_view command);
     void open_handle();
     /// What libpcap reads: the header again, then the rest of the input.
     ssize_t feed_libpcap(std::span<uint8_t> into) noexcept;

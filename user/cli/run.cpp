@@ -108,7 +108,7 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
     Stop stop;
     Input input(arguments.capture);
     input.protect_from(STDOUT_FILENO, "standard output");
-    CaptureFile capture(input, stop);
+    CaptureFile capture(input, stop, "run PROGRAM");
     const Link link = link_of(capture.handle());
     Progress progress(input.size());
     auto owned_run = std::make_unique<Run>(file, std::move(programs), std::move(maps), frames_for(file, input, link),
