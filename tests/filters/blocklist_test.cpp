@@ -37,12 +37,12 @@ void load_rules(Filter& filter) {
 void takes_the_longest_prefix() {
     Filter filter("blocklist");
     load_rules(filter);
-    for (const auto& [source, verdict] : {std::pair{"10.1.255.255", XDP_DROP},
-                                          {"10.2.0.0", XDP_PASS},
-                                          {"10.0.0.4", XDP_PASS},
-                                          {"10.0.0.5", XDP_DROP},
-                                          {"10.0.0.7", XDP_PASS},
-                                          {"10.0.0.8", XDP_DROP}})
+    for (const auto& [source, verdict] : {std::pair{"10.1.255.255", xdp_drop},
+                                          {"10.2.0.0", xdp_pass},
+                                          {"10.0.0.4", xdp_pass},
+                                          {"10.0.0.5", xdp_drop},
+                                          {"10.0.0.7", xdp_pass},
+                                          {"10.0.0.8", xdp_drop}})
         expect_equal(filter.run(udp_frame({.src = source})), verdict, source);
     expect_counts(filter.counts("ipv4_rules", [](Bytes key) { return fmt::format("/{}", key[0]); }),
                   {{"/15", {0, 2}}, {"/30", {1, 2}}, {"/31", {0, 0}}, {"/32", {0, 1}}});
@@ -54,7 +54,7 @@ void is_not_evaded() {
     std::vector<Envelope> envelopes = all_envelopes();
     envelopes.insert(envelopes.end(), {{.fragment_offset = 8}, over_ipv6(Frame(20, IPPROTO_DSTOPTS))});
     for (const Envelope& envelope : envelopes)
-        expect_equal(filter.run(ip_frame(envelope, IPPROTO_TCP, {})), XDP_DROP, "the verdict");
+        expect_equal(filter.run(ip_frame(envelope, IPPROTO_TCP, {})), xdp_drop, "the verdict");
 }
 
 void agrees_with_a_search_on_generated_traffic() {
@@ -65,7 +65,7 @@ void agrees_with_a_search_on_generated_traffic() {
         bool passes = true;
         for (const Rule& rule : rules)
             if (packet && rule.covers(*packet)) passes = rule.allow;
-        expect_equal(filter.run(frame), passes ? XDP_PASS : XDP_DROP, "the verdict");
+        expect_equal(filter.run(frame), passes ? xdp_pass : xdp_drop, "the verdict");
     }
 }
 

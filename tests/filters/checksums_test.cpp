@@ -25,9 +25,9 @@ void covers_the_last_byte_of_any_size() {
     for (const Envelope& envelope : all_envelopes()) {
         for (const size_t size : {1, 2, 107, 108, 109, 120, 121, 1459, 9196}) {
             for (Frame frame : {tcp_frame(envelope, {.data = noise(size)}), udp_frame(envelope, noise(size))}) {
-                expect_equal(filter.run(frame), XDP_PASS, "a sound packet's verdict");
+                expect_equal(filter.run(frame), xdp_pass, "a sound packet's verdict");
                 frame.back() ^= 1;
-                expect_equal(filter.run(frame), XDP_DROP, "a damaged packet's verdict");
+                expect_equal(filter.run(frame), xdp_drop, "a damaged packet's verdict");
             }
             ++sizes;
         }
@@ -70,7 +70,7 @@ std::vector<Special> specials() {
 
 void check(const Special& special) {
     Filter filter("checksums", {"drop_bad=0"});
-    expect_equal(filter.run(special.frame), XDP_PASS, "the verdict");
+    expect_equal(filter.run(special.frame), xdp_pass, "the verdict");
     expect_counts(outcomes_in(filter), {{special.outcome, {1}}});
 }
 

@@ -45,7 +45,7 @@ void counts_generated_traffic() {
     Filter filter("dns_names");
     Counts expected;
     for (const Frame& frame : generated_traffic()) {
-        expect_equal(filter.run(frame), XDP_PASS, "the verdict");
+        expect_equal(filter.run(frame), xdp_pass, "the verdict");
         const auto packet = dissect(frame);
         if (!packet || !packet->is(IPPROTO_UDP) || ntohs(packet->flow.dst_port) != 53) continue;
         std::string name;

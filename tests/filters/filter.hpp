@@ -11,6 +11,9 @@
 
 namespace weir::test::filters {
 
+constexpr uint32_t xdp_pass = XDP_PASS;
+constexpr uint32_t xdp_drop = XDP_DROP;
+
 /// A map's contents, or what a test worked out that they should be: some numbers for each key's text.
 using Counts = std::map<std::string, std::array<uint64_t, 2>>;
 void expect_counts(const Counts& actual, const Counts& expected);

@@ -8,7 +8,7 @@ namespace {
 
 Counts flows_after(const std::vector<Frame>& frames) {
     Filter filter("flows");
-    for (const Frame& frame : frames) expect_equal(filter.run(frame), XDP_PASS, "the verdict");
+    for (const Frame& frame : frames) expect_equal(filter.run(frame), xdp_pass, "the verdict");
     return filter.counts("flows", flow_key);
 }
 

@@ -34,7 +34,7 @@ struct Rewriter : Filter {
     }
 
     const Frame& rewritten(const Frame& frame) {
-        expect_equal(run(frame), XDP_PASS, "the verdict");
+        expect_equal(run(frame), xdp_pass, "the verdict");
         return output();
     }
 };

@@ -10,7 +10,7 @@ constexpr uint64_t millisecond = 1'000'000;
 
 unsigned passed(Filter& filter, const Frame& frame, unsigned copies, uint64_t time_ns = 0) {
     unsigned count = 0;
-    while (copies--) count += filter.run(frame, time_ns) == XDP_PASS;
+    while (copies--) count += filter.run(frame, time_ns) == xdp_pass;
     return count;
 }
 
@@ -30,7 +30,7 @@ void limits_only_the_flooding_source_and_its_syns() {
     passed(filter, tcp_frame({}, {TH_SYN}), 50);
     for (const Frame& frame : {tcp_frame({}), tcp_frame({}, {TH_SYN | TH_ACK}), udp_frame({}), arp_frame(),
                                tcp_frame({.src = "10.0.0.2"}, {TH_SYN})})
-        expect_equal(filter.run(frame), XDP_PASS, "the verdict");
+        expect_equal(filter.run(frame), xdp_pass, "the verdict");
 }
 
 void limits_a_flood_from_many_sources() {
@@ -65,7 +65,7 @@ void agrees_with_token_buckets_on_generated_traffic() {
         const bool passes =
             !packet || packet->tcp_flags() != TH_SYN ||
             (sources[packet->flow.src].take(now, 1, 1) && destinations[packet->flow.dst].take(now, 2, 3));
-        expect_equal(filter.run(frame, now * millisecond), passes ? XDP_PASS : XDP_DROP, "the verdict");
+        expect_equal(filter.run(frame, now * millisecond), passes ? xdp_pass : xdp_drop, "the verdict");
         dropped += !passes;
     }
     expect(dropped > 10, "the limits to matter");

@@ -31,7 +31,7 @@ void counts_generated_traffic() {
     Filter filter("talkers");
     Counts expected;
     for (const Frame& frame : generated_traffic()) {
-        expect_equal(filter.run(frame), XDP_PASS, "the verdict");
+        expect_equal(filter.run(frame), xdp_pass, "the verdict");
         if (const auto packet = dissect(frame)) {
             expected[text_of(packet->flow.src)][0] += packet->datagram.size();
             expected[text_of(packet->flow.dst)][1] += packet->datagram.size();
