@@ -41,6 +41,7 @@ bool redirect(int stream, const std::filesystem::path& path) {
 [[noreturn]] void become(Command& command, const cpu_set_t& cores) {
     std::vector<char*> arguments(command.words.size() + 1);
     for (size_t i = 0; std::string & word : command.words) arguments[i++] = word.data();
+    alarm(command.seconds);
     if (redirect(STDERR_FILENO, command.err) && redirect(STDOUT_FILENO, command.out) &&
         sched_setaffinity(0, sizeof cores, &cores) == 0)
         execvp(arguments[0], arguments.data());
@@ -86,14 +87,19 @@ void Child::await(std::string_view text) const {
 void Child::interrupt() const { kill(id_, SIGINT); }
 
 Cost Child::wait() {
+    const Cost cost = finish();
+    if (WIFSIGNALED(cost.status)) throw failure(command_, fmt::format("died of signal {}", WTERMSIG(cost.status)));
+    if (cost.status != 0) throw failure(command_, fmt::format("exited with {}", WEXITSTATUS(cost.status)));
+    return cost;
+}
+
+Cost Child::finish() {
     int status = 0;
     rusage usage{};
     if (wait4(std::exchange(id_, 0), &status, 0, &usage) < 0) throw system_error("wait4");
     const std::chrono::duration<double, std::milli> took = Clock::now() - start_;
-    if (WIFSIGNALED(status)) throw failure(command_, fmt::format("died of signal {}", WTERMSIG(status)));
-    if (status != 0) throw failure(command_, fmt::format("exited with {}", WEXITSTATUS(status)));
     return {took.count(), milliseconds_in(usage.ru_utime) + milliseconds_in(usage.ru_stime),
-            usage.ru_maxrss * 1024 / 1e6};
+            usage.ru_maxrss * 1024 / 1e6, status};
 }
 
 int available_cores() {

@@ -16,13 +16,15 @@ struct Command {
     Words words;
     std::filesystem::path out;
     std::filesystem::path err;
-    int cores = 0;  ///< Pins it to this many. Zero leaves it free.
+    int cores = 0;         ///< Pins it to this many. Zero leaves it free.
+    unsigned seconds = 0;  ///< After which SIGALRM ends it. Zero is no limit.
 };
 
 struct Cost {
     double milliseconds;
     double cpu_milliseconds;
     double peak_megabytes;
+    int status;  ///< As wait(2) has it.
 };
 
 class Child {
@@ -38,6 +40,8 @@ public:
     void interrupt() const;
     /// Throws an `Error`, with what the program said, unless it succeeds.
     Cost wait();
+    /// However it ends.
+    Cost finish();
 
 private:
     Command command_;

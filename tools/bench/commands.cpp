@@ -11,13 +11,6 @@
 namespace weir::bench {
 namespace {
 
-constexpr Sample full_size{"full-size", 1'500'000};
-constexpr Sample snapped{"96-byte", 10'500'000, {.snap_length = 96}};
-constexpr Sample medium{"medium", 500'000};
-/// tcpdump keeps each address's text in a hash table of fixed size, so it prints fastest when there are few.
-constexpr Sample few_hosts{"few-hosts", 250'000, {.flows = 200, .hosts = 32}};
-constexpr Sample tiny{"tiny", 100};
-
 enum class Output : uint8_t { count, capture, text };
 
 struct Job {
@@ -67,17 +60,10 @@ Duel duel(const Workshop& workshop, const Job& job, const std::string& filter) {
     return both;
 }
 
-/// Reads the sample into the page cache, and describes it.
-std::string prepare(const Workshop& workshop, const Sample& sample) {
-    const auto file = workshop.file_of(sample);
-    workshop.run({"cksum", file});
-    return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file) / 1e6);
-}
-
 void compare_speed(const Workshop& workshop, Summary& summary, const std::string& work, const Job& job,
                    const Filters& filters, double target) {
     if (available_cores() < job.cores) return summary.not_measured(work, "this machine has too few cores");
-    Table table(fmt::format("{}: ms for {}", work, prepare(workshop, job.sample)), {"tcpdump", "weir", "ratio"});
+    Table table(fmt::format("{}: ms for {}", work, workshop.prepare(job.sample)), {"tcpdump", "weir", "ratio"});
     for (const std::string& filter : filters) {
         const auto [tcpdump, weir] = duel(workshop, job, filter);
         table.add({tcpdump.milliseconds, weir.milliseconds, tcpdump.milliseconds / weir.milliseconds}, filter);
@@ -121,7 +107,7 @@ void measure_printing(const Workshop& workshop, Summary& summary) {
 }
 
 void measure_start_up(const Workshop& workshop, Summary& summary) {
-    Table table(fmt::format("Start-up: ms to filter and print {}", prepare(workshop, tiny)), {"tcpdump", "weir"});
+    Table table(fmt::format("Start-up: ms to filter and print {}", workshop.prepare(tiny)), {"tcpdump", "weir"});
     double worst = -INFINITY;
     for (const std::string& filter : mixed_filters()) {
         const auto [tcpdump, weir] = duel(workshop, {.sample = tiny, .output = Output::text, .rounds = 20}, filter);

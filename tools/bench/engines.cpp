@@ -2,11 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
-#include <functional>
 
 #include "tools/bench/dpdk.hpp"
 #include "tools/bench/filters.hpp"
+#include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
@@ -15,46 +14,7 @@
 namespace weir::bench {
 namespace {
 
-constexpr size_t packet_count = 131'072;
-constexpr int rounds = 7;
-/// The first pass of a round refills the caches that the contender before it emptied.
-constexpr int passes = 3;
-
-/// Packets laid out as in a capture file, and described in advance in the form that each contender wants.
-class Workload {
-public:
-    Workload() {
-        constexpr size_t record_header_size = 16;
-        traffic::Generator generator;
-        std::vector<size_t> offsets;
-        while (offsets.size() < packet_count) {
-            const Record record = generator.next();
-            file_.resize(file_.size() + record_header_size);
-            offsets.push_back(file_.size());
-            file_.insert(file_.end(), record.bytes.begin(), record.bytes.end());
-            captured_.push_back(record.bytes.size());
-            length_.push_back(record.length);
-        }
-        file_.resize(file_.size() + Batch::header_window);
-        for (const size_t offset : offsets) data_.push_back(&file_[offset]);
-        for (size_t i = 0; i < packet_count; ++i) packets_.push_back(batch()[i]);
-    }
-
-    Batch batch(bool padded = true) const {
-        return {data_.data(), captured_.data(), length_.data(), packet_count, padded};
-    }
-
-    void run_singly(const auto& filter, uint32_t* verdicts) const {
-        for (const Packet& packet : packets_) *verdicts++ = filter.run(packet);
-    }
-
-private:
-    std::vector<uint8_t> file_;
-    std::vector<const uint8_t*> data_;
-    std::vector<uint32_t> captured_;
-    std::vector<uint32_t> length_;
-    std::vector<Packet> packets_;
-};
+constexpr size_t packet_count = Workload::packet_count;
 
 enum class Call : uint8_t { singly, padded_batch, unpadded_batch };
 
@@ -90,40 +50,11 @@ constexpr Target targets[] = {
     {"One packet at a time, against DPDK's JIT", "singly", "DPDK", 1, "a JIT"},
 };
 
-struct Contender {
-    using Run = std::function<void(uint32_t* verdicts)>;
-
-    Run run;  ///< Empty if it cannot run here.
-    Figure nanoseconds;
-    /// No filter returns this, so a verdict that is never written shows as a mismatch.
-    std::vector<uint32_t> verdicts = std::vector<uint32_t>(packet_count, UINT32_MAX);
-
-    void time_one_pass() {
-        const auto start = std::chrono::steady_clock::now();
-        run(verdicts.data());
-        const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
-        nanoseconds = std::min(took.count() / packet_count, nanoseconds.value_or(took.count()));
-    }
-
-    size_t disagreements(const Contender& reference) const {
-        size_t count = 0;
-        for (size_t i = 0; run && i < packet_count; ++i) count += verdicts[i] != reference.verdicts[i];
-        return count;
-    }
-};
-
 Contender::Run weir_run(const Variant& variant, const Verified& program, const Workload& workload) {
     if (!cpu_supports(variant.kind)) return {};
     const auto engine = std::make_shared<const Engine>(program, variant.kind);
     if (variant.call == Call::singly) return [=, &workload](uint32_t* out) { workload.run_singly(*engine, out); };
     return [=, batch = workload.batch(variant.call == Call::padded_batch)](uint32_t* out) { engine->run(batch, out); };
-}
-
-/// Contenders take turns, so that a slow spell of the machine does not fall on one alone.
-void race(std::vector<Contender>& contenders) {
-    for (int round = 0; round < rounds; ++round)
-        for (Contender& contender : contenders)
-            for (int pass = 0; contender.run && pass < passes; ++pass) contender.time_one_pass();
 }
 
 void measure_filter(const std::string& expression, const Workload& workload, Mbufs& mbufs, Table& table) {

@@ -38,8 +38,19 @@ void Table::add(const std::vector<Figure>& figures, std::string_view label) {
 
 void Table::print_means() const {
     std::vector<Figure> means(columns_.size());
-    for (size_t i = 0; i < means.size(); ++i) means[i] = geometric_mean(rows_, [&](const auto& row) { return row[i]; });
+    for (size_t i = 0; i < means.size(); ++i) means[i] = mean(columns_[i]);
     print(means, "(geometric mean)");
+}
+
+Figure Table::mean(std::string_view column) const {
+    return geometric_mean(rows_, [index = index_of(column)](const auto& row) { return row.at(index); });
+}
+
+Figure Table::least(std::string_view column) const {
+    Figure least;
+    for (const auto& row : rows_)
+        if (const Figure figure = row.at(index_of(column))) least = std::min(*figure, least.value_or(*figure));
+    return least;
 }
 
 Figure Table::ratio(std::string_view numerator, std::string_view denominator) const {
@@ -62,6 +73,10 @@ void Summary::at_least(std::string_view work, Figure figure, double target, std:
 
 void Summary::at_most(std::string_view work, Figure figure, double target, std::string_view unit) {
     judge(work, figure, fmt::format("at most {:g}", target), unit, figure <= target);
+}
+
+void Summary::note(std::string_view work, double figure, std::string_view unit) {
+    text_ += fmt::format("  {:<58}{:8.2f}{}\n", work, figure, unit);
 }
 
 void Summary::not_measured(std::string_view work, std::string_view why) {

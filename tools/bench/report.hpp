@@ -19,6 +19,9 @@ public:
 
     void add(const std::vector<Figure>& figures, std::string_view label);
     void print_means() const;
+    /// The geometric mean of a column.
+    Figure mean(std::string_view column) const;
+    Figure least(std::string_view column) const;
     /// The geometric mean of one column over another, for the rows that have both.
     Figure ratio(std::string_view numerator, std::string_view denominator) const;
 
@@ -34,6 +37,8 @@ class Summary {
 public:
     void at_least(std::string_view work, Figure figure, double target, std::string_view unit = "x");
     void at_most(std::string_view work, Figure figure, double target, std::string_view unit);
+    /// A figure that has no target.
+    void note(std::string_view work, double figure, std::string_view unit);
     void not_measured(std::string_view work, std::string_view why);
     void print() const;
 

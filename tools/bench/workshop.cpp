@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+
+#include "vm/base/error.hpp"
 
 namespace weir::bench {
 namespace {
@@ -14,8 +17,23 @@ std::string name_of(Tool tool) { return tool == Tool::weir ? "weir" : "tcpdump";
 
 }  // namespace
 
+std::vector<fs::path> objects_in(const fs::path& folder) {
+    std::vector<fs::path> objects;
+    for (const fs::path& path : fs::recursive_directory_iterator(folder))
+        if (path.extension() == ".o") objects.push_back(path);
+    std::ranges::sort(objects);
+    return objects;
+}
+
+std::optional<fs::path> location(const char* variable) {
+    const char* path = std::getenv(variable);
+    if (!path || !*path) return std::nullopt;
+    if (!fs::exists(path)) throw Error(path, "does not exist", fmt::format("correct {}, or leave it out", variable));
+    return fs::absolute(path);
+}
+
 Workshop::Workshop(fs::path weir, const fs::path& folder)
-    : weir_(std::move(weir)), samples_(folder / "samples"), outputs_(folder / "outputs") {
+    : weir_(std::move(weir)), folder_(folder), samples_(folder / "samples"), outputs_(folder / "outputs") {
     fs::create_directories(samples_);
     fs::create_directories(outputs_);
     // Without TZ, the C library checks /etc/localtime for each line that tcpdump prints, which would flatter weir.
@@ -38,6 +56,12 @@ fs::path Workshop::file_of(const Sample& sample) const {
     return path;
 }
 
+std::string Workshop::prepare(const Sample& sample) const {
+    const fs::path file = file_of(sample);
+    run({"cksum", file});
+    return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file) / 1e6);
+}
+
 Command Workshop::dump(Tool tool, const Words& arguments, const std::string& filter) const {
     Words words = tool == Tool::weir ? Words{weir_, "dump", "--literal", "-nn"} : Words{"tcpdump", "-nn"};
     // Debian's tcpdump would become a user who may not be able to reach the folder.
@@ -53,10 +77,14 @@ fs::path Workshop::fresh_capture(Tool tool) const {
     return path;
 }
 
+Command Workshop::command(Words words) const {
+    return {std::move(words), outputs_ / "other.out", outputs_ / "other.err"};
+}
+
 std::string Workshop::run(Words words) const {
-    const fs::path out = outputs_ / "other.out";
-    Child({std::move(words), out, outputs_ / "other.err"}).wait();
-    return read_text(out);
+    const Command other = command(std::move(words));
+    Child(other).wait();
+    return read_text(other.out);
 }
 
 }  // namespace weir::bench

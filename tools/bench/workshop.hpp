@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tools/bench/child.hpp"
 #include "tools/traffic/traffic.hpp"
 
@@ -14,6 +16,19 @@ struct Sample {
     traffic::Options options{};
 };
 
+constexpr Sample full_size{"full-size", 1'500'000};
+constexpr Sample snapped{"96-byte", 10'500'000, {.snap_length = 96}};
+constexpr Sample medium{"medium", 500'000};
+/// tcpdump keeps each address's text in a hash table of fixed size, so it prints fastest when there are few.
+constexpr Sample few_hosts{"few-hosts", 250'000, {.flows = 200, .hosts = 32}};
+constexpr Sample tiny{"tiny", 100};
+
+/// The `.o` files in a folder and beneath it, in order.
+std::vector<std::filesystem::path> objects_in(const std::filesystem::path& folder);
+
+/// Where the user says that something outside the repository is, as in `make bench UBPF=path`.
+std::optional<std::filesystem::path> location(const char* variable);
+
 /// The programs to compare, and a folder for their inputs and outputs.
 class Workshop {
 public:
@@ -25,16 +40,27 @@ public:
 
     /// Generates the file, unless an earlier run has.
     std::filesystem::path file_of(const Sample& sample) const;
+    /// Reads the sample into the page cache, and describes it.
+    std::string prepare(const Sample& sample) const;
+    /// A file that stays for the next run.
+    std::filesystem::path kept(std::string_view name) const { return folder_ / name; }
+
+    const std::filesystem::path& weir() const { return weir_; }
+    /// The objects that were built from filters/, beside weir.
+    std::vector<std::filesystem::path> filters() const { return objects_in(weir_.parent_path() / "filters"); }
 
     /// `tool -nn` with the arguments, and libpcap's meaning for the filter.
     Command dump(Tool tool, const Words& arguments, const std::string& filter) const;
     /// Where `tool` should write packets. Whatever an earlier command wrote there is removed.
     std::filesystem::path fresh_capture(Tool tool) const;
-    /// Runs any other program, and returns its output.
+    /// Any other command.
+    Command command(Words words) const;
+    /// Runs it, and returns its output.
     std::string run(Words words) const;
 
 private:
     std::filesystem::path weir_;
+    std::filesystem::path folder_;
     std::filesystem::path samples_;
     std::filesystem::path outputs_;
 };

@@ -1,0 +1,52 @@
+#include "tools/bench/race.hpp"
+
+#include <ctime>
+
+#include "tools/traffic/traffic.hpp"
+
+namespace weir::bench {
+
+double thread_microseconds() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
+}
+
+Workload::Workload() {
+    constexpr size_t record_header_size = 16;
+    traffic::Generator generator;
+    std::vector<size_t> offsets;
+    while (offsets.size() < packet_count) {
+        const Record record = generator.next();
+        file_.resize(file_.size() + record_header_size);
+        offsets.push_back(file_.size());
+        file_.insert(file_.end(), record.bytes.begin(), record.bytes.end());
+        captured_.push_back(record.bytes.size());
+        length_.push_back(record.length);
+        times_ns_.push_back((record.seconds * 1'000'000ULL + record.fraction) * 1000);
+    }
+    file_.resize(file_.size() + Batch::header_window);
+    for (const size_t offset : offsets) data_.push_back(&file_[offset]);
+    for (size_t i = 0; i < packet_count; ++i) packets_.push_back(batch()[i]);
+}
+
+size_t Contender::disagreements(const Contender& reference) const {
+    size_t count = 0;
+    for (size_t i = 0; run && i < verdicts.size(); ++i) count += verdicts[i] != reference.verdicts[i];
+    return count;
+}
+
+void race(std::vector<Contender>& contenders) {
+    constexpr int rounds = 7;
+    constexpr int passes = 3;  // The first of a round refills the caches that the contender before it emptied.
+    for (int round = 0; round < rounds; ++round) {
+        for (Contender& contender : contenders) {
+            if (!contender.run) continue;
+            const auto pass = [&] { return microseconds_for([&] { contender.run(contender.verdicts.data()); }); };
+            const double nanoseconds = best_of(passes, pass) * 1000 / Workload::packet_count;
+            contender.nanoseconds = std::min(nanoseconds, contender.nanoseconds.value_or(nanoseconds));
+        }
+    }
+}
+
+}  // namespace weir::bench

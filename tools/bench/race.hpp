@@ -1,0 +1,68 @@
+// Timing code in this process, over packets in memory.
+#pragma once
+
+#include <cmath>
+#include <functional>
+
+#include "tools/bench/report.hpp"
+#include "vm/program/packet.hpp"
+
+namespace weir::bench {
+
+/// This thread's CPU time. By the wall clock, a busy machine would slow long runs more than short ones.
+double thread_microseconds();
+
+double microseconds_for(const auto& work) {
+    const double start = thread_microseconds();
+    work();
+    return thread_microseconds() - start;
+}
+
+/// The least that `measure` returns. Whatever else the machine is doing can only add to a time.
+double best_of(int tries, const auto& measure) {
+    double best = INFINITY;
+    while (tries-- > 0) best = std::min<double>(best, measure());
+    return best;
+}
+
+/// Packets laid out as in a capture file, and described in advance in the form that each contender wants.
+class Workload {
+public:
+    static constexpr size_t packet_count = 131'072;
+
+    Workload();
+
+    Batch batch(bool padded = true) const {
+        return {data_.data(), captured_.data(), length_.data(), packet_count, padded};
+    }
+    const uint64_t* times_ns() const { return times_ns_.data(); }
+
+    void run_singly(const auto& filter, uint32_t* verdicts) const {
+        for (const Packet& packet : packets_) *verdicts++ = filter.run(packet);
+    }
+
+private:
+    std::vector<uint8_t> file_;
+    std::vector<const uint8_t*> data_;
+    std::vector<uint32_t> captured_;
+    std::vector<uint32_t> length_;
+    std::vector<uint64_t> times_ns_;
+    std::vector<Packet> packets_;
+};
+
+/// Something that gives `Workload::packet_count` verdicts.
+struct Contender {
+    using Run = std::function<void(uint32_t* verdicts)>;
+
+    Run run;  ///< Empty if it cannot run here.
+    Figure nanoseconds;
+    /// No program returns this, so a verdict that is never written shows as a mismatch.
+    std::vector<uint32_t> verdicts = std::vector<uint32_t>(Workload::packet_count, INT32_MAX);
+
+    size_t disagreements(const Contender& reference) const;
+};
+
+/// Gives each its time for a packet. They take turns, so that a slow spell of the machine does not fall on one alone.
+void race(std::vector<Contender>& contenders);
+
+}  // namespace weir::bench

@@ -1,0 +1,203 @@
+// The verifier: what it accepts, and how long it takes beside PREVAIL and the kernel.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tools/bench/kernel.hpp"
+#include "tools/bench/prevail.hpp"
+#include "tools/bench/sections.hpp"
+#include "user/object/program_file.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* xdp_tools_folder = "/usr/lib/x86_64-linux-gnu/bpf";
+
+struct Judged {
+    fs::path file;
+    std::shared_ptr<const Object> object;
+    const Object::Entry* entry;
+    Judgement judgement;
+    double microseconds;
+
+    const Verified* verified() const { return std::get_if<Verified>(&judgement); }
+    size_t instructions() const { return entry->program.slots.size(); }
+    std::string name() const {
+        return printable(fmt::format("{}/{} {}", file.parent_path().filename().string(), file.filename().string(),
+                                     entry->program.name));
+    }
+};
+using Corpus = std::vector<Judged>;
+
+double verify_microseconds(const Object::Entry& entry) {
+    return best_of(3, [&] { return microseconds_for([&] { judge(entry); }); });
+}
+
+/// The programs that are at weir's hooks.
+Corpus judge_all(const std::vector<fs::path>& files) {
+    Corpus corpus;
+    for (const fs::path& file : files) try {
+            const auto object = std::make_shared<const Object>(read_object(bytes_of(read_text(file)), file.string()));
+            for (const Object::Entry& entry : object->programs)
+                if (entry.program.hook)
+                    corpus.push_back({file, object, &entry, judge(entry), verify_microseconds(entry)});
+        } catch (const Error& error) {
+            fmt::print("  Not counted, because it cannot be read: {}\n", error.what());
+        }
+    return corpus;
+}
+
+/// Without the samples that are unsafe or damaged on purpose.
+std::vector<fs::path> real_samples(const fs::path& folder) {
+    std::vector<fs::path> files = objects_in(folder);
+    std::erase_if(files, [&](const fs::path& file) {
+        const fs::path project = *file.lexically_relative(folder).begin();
+        return project == "build" || project == "invalid";
+    });
+    return files;
+}
+
+Corpus joined(Corpus first, const Corpus& second) {
+    for (const Judged& program : second) first.push_back(program);
+    return first;
+}
+
+size_t count_accepted(const Corpus& corpus) {
+    return std::ranges::count_if(corpus, [](const Judged& program) { return program.verified(); });
+}
+
+void explain_refusals(const Corpus& corpus) {
+    fmt::print("\nVerifier: {} of {} public programs are accepted\n", count_accepted(corpus), corpus.size());
+    for (const Judged& program : corpus)
+        if (const auto* refusal = std::get_if<Refusal>(&program.judgement))
+            fmt::print("  {}: {} at {}: {}\n", program.name(), name_of(refusal->kind), refusal->origin.instruction,
+                       printable(refusal->cause));
+}
+
+void note_pace(std::string_view work, const Corpus& corpus, Summary& summary) {
+    double microseconds = 0, instructions = 0;
+    for (const Judged& program : corpus) {
+        if (!program.verified()) continue;
+        microseconds += program.microseconds;
+        instructions += program.instructions();
+    }
+    summary.note(work, microseconds / instructions, " us");
+}
+
+void compare_with_prevail(const Workshop& workshop, const Corpus& corpus, Summary& summary) {
+    constexpr std::string_view work = "Verifying, against PREVAIL";
+    const auto command = location("PREVAIL");
+    if (!command) return summary.not_measured(work, "set PREVAIL to its command");
+
+    struct Totals {
+        double programs = 0, prevail_ms = 0, weir_ms = 0;
+    };
+    Prevail prevail(*command, workshop);
+    std::map<Prevail::Verdict, int> verdicts;
+    std::map<std::string, Totals> folders;
+    Totals all;
+    for (const Judged& program : corpus) {
+        const Prevail::Result result = prevail.judge(program.file, *program.object, *program.entry);
+        ++verdicts[result.verdict];
+        if (result.verdict != Prevail::Verdict::accepted || !program.verified()) continue;
+        for (Totals* totals : {&all, &folders[program.file.parent_path().filename()]}) {
+            ++totals->programs;
+            totals->prevail_ms += result.microseconds / 1000;
+            totals->weir_ms += program.microseconds / 1000;
+        }
+    }
+
+    Table table("Verifier: total ms for the programs that both accept", {"programs", "PREVAIL", "weir", "ratio"});
+    const auto add = [&](const Totals& totals, std::string_view label) {
+        table.add({totals.programs, totals.prevail_ms, totals.weir_ms, totals.prevail_ms / totals.weir_ms}, label);
+    };
+    for (const auto& [folder, totals] : folders) add(totals, folder);
+    add(all, "(all)");
+    fmt::print("  PREVAIL accepts {} of {}, and runs out of its {} s on {}\n", verdicts[Prevail::Verdict::accepted],
+               corpus.size(), Prevail::time_limit_seconds, verdicts[Prevail::Verdict::out_of_time]);
+    summary.at_least(work, all.programs ? Figure(all.prevail_ms / all.weir_ms) : std::nullopt, 20);
+}
+
+/// Only for programs of known origin: downloaded samples never go to the kernel.
+void compare_with_kernel(const Corpus& trusted, Summary& summary) {
+    constexpr std::string_view work = "Verifying xdp-tools and filters/, against the kernel";
+    if (!kernel_obstacle().empty()) return summary.not_measured(work, kernel_obstacle());
+    Table table("Verifier: us for each program", {"instructions", "kernel", "weir", "ratio"});
+    for (const Judged& program : trusted) {
+        if (!program.verified()) continue;
+        const double kernel = best_of(
+            3, [&] { return kernel_verify_microseconds(program.file, *program.verified()).value_or(INFINITY); });
+        if (std::isinf(kernel)) {
+            table.add({program.instructions(), {}, {}, {}}, program.name() + " [libbpf or the kernel refuses it]");
+        } else {
+            table.add({program.instructions(), kernel, program.microseconds, kernel / program.microseconds},
+                      program.name());
+        }
+    }
+    table.print_means();
+    summary.at_least(work, table.ratio("kernel", "weir"), 2);
+}
+
+/// A chain of length checks, packet reads, branches and spills, in which every link triples the number of paths.
+Program chain_of(Pc instructions) {
+    using enum AluOp;
+    using enum Width;
+    constexpr Pc link_size = 8;
+    const auto field = [](std::string_view name) {
+        return Address{r1, static_cast<int16_t>(xdp_hook.field(name).offset)};
+    };
+    Code code{Load{4, r2, field("data")}, Load{4, r3, field("data_end")}, Alu{mov, w64, r0, 0}};
+    while (code.size() + link_size < instructions) {
+        const Pc next = code.size() + link_size;
+        code.insert(code.end(),
+                    {Alu{mov, w64, r4, r2}, Alu{add, w64, r4, static_cast<int32_t>(next % 1500 + 1)},
+                     Branch{Condition::gt, w64, r4, r3, next}, Load{1, r5, {r4, -1}},
+                     Branch{Condition::lt, w64, r5, 7, next}, Alu{add, w64, r0, r5}, Alu{bit_and, w64, r0, 3},
+                     Store{8, {r10, static_cast<int16_t>(-8 - next % 64 / 8 * 8)}, r0}});
+    }
+    code.emplace_back(Exit{});
+    return {.name = "chain", .hook = &xdp_hook, .slots = encode(code)};
+}
+
+void measure_growth(Summary& summary) {
+    Table table("Verifier: growth, on a chain of checks and branches", {"ms", "us each"});
+    std::vector<double> paces;
+    for (Pc size = 1000; size <= max_program_size; size *= 10) {
+        const Object::Entry entry{.program = chain_of(size)};
+        if (const Judgement judgement = judge(entry); const auto* refusal = std::get_if<Refusal>(&judgement))
+            throw Error(fmt::format("a chain of {} instructions", size), refusal->cause);
+        const double microseconds = verify_microseconds(entry);
+        paces.push_back(microseconds / entry.program.slots.size());
+        table.add({microseconds / 1000, paces.back()}, fmt::format("{} instructions", entry.program.slots.size()));
+    }
+    summary.note("Verifying an instruction, among a million", paces.back(), " us");
+    summary.note("The same, over the time among a thousand", paces.back() / paces.front(), "x");
+}
+
+}  // namespace
+
+void measure_verifier(const Workshop& workshop, Summary& summary) {
+    const auto samples = location("SAMPLES");
+    const Corpus filters = judge_all(workshop.filters());
+    const Corpus xdp_tools = judge_all(objects_in(xdp_tools_folder));
+    const Corpus corpus = joined(samples ? judge_all(real_samples(*samples)) : Corpus{}, xdp_tools);
+
+    explain_refusals(corpus);
+    summary.at_least("Programs of xdp-tools accepted", count_accepted(xdp_tools), xdp_tools.size(), "");
+    if (samples) {
+        summary.at_least(fmt::format("Public programs accepted, of {}", corpus.size()), count_accepted(corpus), 300,
+                         "");
+    } else {
+        summary.not_measured("Public programs accepted", "set SAMPLES to a copy of vbpf/ebpf-samples");
+    }
+    compare_with_prevail(workshop, corpus, summary);
+    compare_with_kernel(joined(xdp_tools, filters), summary);
+    note_pace("Verifying an instruction, in the public programs", corpus, summary);
+    note_pace("Verifying an instruction, in filters/, which have loops", filters, summary);
+    measure_growth(summary);
+}
+
+}  // namespace weir::bench
