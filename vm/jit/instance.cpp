@@ -16,6 +16,17 @@ namespace {
 constexpr size_t prefetch_distance = 16;
 constexpr size_t cache_line = 64;
 
+/// Asks for a later packet: its headers, or all of it.
+[[gnu::always_inline]] inline void prefetch(const Batch& batch, size_t running, bool whole) {
+    const size_t later = running + prefetch_distance;
+    if (later >= batch.count) return;
+    const uint8_t* const data = batch.data[later];
+    __builtin_prefetch(data + ether::type_offset);
+    __builtin_prefetch(data + cache_line);
+    if (!whole) return;
+    for (size_t at = 2 * cache_line; at < batch.captured[later]; at += cache_line) __builtin_prefetch(data + at);
+}
+
 /// Whether the frame must be copied before the program starts. A helper that voids the program's pointers can copy it
 /// when it is called, so one that changes few packets pays for few copies.
 bool writes_in_place(const Verified& program) {
@@ -95,9 +106,7 @@ public:
         Frame& frame = environment_.frame;
         frame.attach(hook);
         for (size_t i = 0; i < batch.count; ++i) {
-            const uint8_t* const ahead = batch.data[std::min(i + prefetch_distance, batch.count - 1)];
-            __builtin_prefetch(ahead + ether::type_offset);
-            __builtin_prefetch(ahead + cache_line);
+            prefetch(batch, i, ready.copies);
 
             const bool reaches_hook = batch.captured[i] >= ether::header_size;
             if (reaches_hook) [[likely]] {

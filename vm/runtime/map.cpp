@@ -13,6 +13,7 @@ namespace weir {
 namespace {
 
 constexpr uint32_t max_hash_entries = 1 << 27;
+constexpr uint32_t max_key_size = 1 << 16;
 constexpr uint32_t max_value_size = INT32_MAX;
 constexpr uint32_t page_size = 4096;
 
@@ -68,7 +69,7 @@ std::unique_ptr<Map> make_map(const MapSpec& spec, MapIndex index) {
     case BPF_MAP_TYPE_LRU_HASH:
     case BPF_MAP_TYPE_LRU_PERCPU_HASH:
     case BPF_MAP_TYPE_HASH_OF_MAPS:
-        keys(1, max_value_size);
+        keys(1, max_key_size);
         entries(1, max_hash_entries);
         return make_hash(spec);
     default: keys(4, 4); return make_sparse_array(spec);

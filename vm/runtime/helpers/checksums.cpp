@@ -18,14 +18,21 @@ constexpr uint32_t halve(uint64_t sum) { return add<uint32_t>(sum, sum >> 32); }
 constexpr uint16_t halve(uint32_t sum) { return add<uint16_t>(sum, sum >> 16); }
 
 uint32_t sum_of(const uint8_t* bytes, uint32_t size, uint32_t seed) {
-    // The carries gather in the upper half, so that each word costs one addition.
-    unsigned __int128 sum = seed;
+    using Lanes [[gnu::vector_size(16)]] = uint64_t;
+    // The lanes may wrap. Summing their upper halves apart gives back the sum of the lower ones, with no masking.
+    Lanes wrapped{}, upper{};
     size_t at = 0;
-#pragma GCC unroll 4
-    for (; at + 8 <= size; at += 8) sum += load<uint64_t>(bytes + at);
+#pragma GCC unroll 2
+    for (; at + sizeof(Lanes) <= size; at += sizeof(Lanes)) {
+        Lanes words;
+        std::memcpy(&words, bytes + at, sizeof words);
+        wrapped += words;
+        upper += words >> 32;
+    }
+    const Lanes halves = wrapped - (upper << 32) + upper;
+    uint64_t sum = halves[0] + halves[1] + seed;
     for (; at + 2 <= size; at += 2) sum += load<uint16_t>(bytes + at);
-    if (at < size) sum += bytes[at];
-    return halve(add<uint64_t>(sum, sum >> 64));
+    return halve(at < size ? sum + bytes[at] : sum);
 }
 
 /// Folded to 16 bits, as it has been since Linux 6.13.

@@ -54,9 +54,9 @@ Parameter argument(uint64_t word, const Binding* binding) {
         return static_cast<Parameter>(word);
 }
 
-template <class Result, class... Parameters>
-[[gnu::always_inline]] inline uint64_t invoke(Result (*function)(Parameters...), const std::array<uint64_t, 6>& words,
-                                              const Binding* binding) {
+/// The pointer is only there for its type: a call through it would not be inlined.
+template <auto function, class Result, class... Parameters>
+uint64_t invoke(Result (*)(Parameters...), const std::array<uint64_t, 6>& words, const Binding* binding) {
     return [&]<size_t... place>(std::index_sequence<place...>) {
         const Result result = function(argument<Parameters>(words[place], binding)...);
         if constexpr (std::is_pointer_v<Result>)
@@ -69,8 +69,8 @@ template <class Result, class... Parameters>
 /// The parameters of `function` are the helper's arguments, with the context as a `Frame&`. It may leave out the last
 /// ones, and may end with an `Environment&`.
 template <auto function>
-uint64_t adapted(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, const Binding* binding) {
-    return guarded(binding, [&] { return helpers::invoke(function, {a, b, c, d, e}, binding); });
+[[gnu::flatten]] uint64_t adapted(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, const Binding* binding) {
+    return guarded(binding, [&] { return helpers::invoke<function>(function, {a, b, c, d, e}, binding); });
 }
 
 template <int64_t value>

@@ -1,5 +1,6 @@
 #include <linux/bpf.h>
 
+#include <cerrno>
 #include <utility>
 
 #include "vm/runtime/maps/makers.hpp"

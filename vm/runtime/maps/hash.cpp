@@ -1,5 +1,6 @@
 #include <linux/bpf.h>
 
+#include <cerrno>
 #include <utility>
 
 #include "vm/runtime/maps/hash_table.hpp"
@@ -26,12 +27,13 @@ public:
 
     int update(const uint8_t* key, const uint8_t* value, uint64_t flags) override {
         if (!allows(flags)) return -EINVAL;
-        HashTable::Slot& slot = table_.find(words(key));
-        if (slot.entry != 0) {
+        const HashTable::Found found = table_.find(words(key));
+        if (found.entry != 0) {
             if (flags & BPF_NOEXIST) return -EEXIST;
             const bool in_place = kind().per_cpu || (flags & BPF_F_LOCK);
-            copy_value(table_.value(in_place ? slot.entry : table_.renew(slot)), value);
-            table_.mark_used(slot.entry);
+            const HashTable::Entry entry = in_place ? found.entry : table_.renew(found);
+            copy_value(table_.value(entry), value);
+            table_.mark_used(entry);
             return 0;
         }
         if (flags & BPF_EXIST) return -ENOENT;
@@ -44,9 +46,9 @@ public:
     }
 
     int remove(const uint8_t* key) override {
-        HashTable::Slot& slot = table_.find(words(key));
-        if (slot.entry == 0) return -ENOENT;
-        table_.erase(slot);
+        const HashTable::Found found = table_.find(words(key));
+        if (found.entry == 0) return -ENOENT;
+        table_.erase(found);
         return 0;
     }
 

@@ -2,52 +2,67 @@
 
 #include <unistd.h>
 
-#include <utility>
-
+#include "vm/base/error.hpp"
 #include "vm/runtime/map.hpp"
 
 namespace weir {
 namespace {
 
-constexpr size_t first_slots = 64;
+constexpr uint32_t first_slots = 1024;
 /// A collision costs a mispredicted branch, so the index is kept sparse for as long as that fits in the cache.
-constexpr size_t cached_slots = 1 << 16;
+constexpr uint32_t cached_slots = 1 << 15;
+/// Less than this is not worth a huge page.
+constexpr size_t small_size = 128 << 10;
 
-std::array<uint64_t, 2> random_seed() {
-    std::array<uint64_t, 2> seed;
-    if (getentropy(seed.data(), sizeof seed) != 0) throw system_error("seeding a hash table");
-    return seed;
+uint64_t random_word() {
+    uint64_t word = 0;
+    if (getentropy(&word, sizeof word) != 0) throw system_error("seeding a hash table");
+    return word;
+}
+
+/// An entry that almost fills a cache line, or half of one, is padded so that it lies in a single line.
+size_t stride_for(size_t size) {
+    const size_t rounded = std::bit_ceil(size);
+    return rounded <= 64 && rounded - size <= rounded / 4 ? rounded : size;
 }
 
 }  // namespace
 
 // Besides `capacity`, the pool has the unused entry 0 and a spare for `renew`.
 HashTable::HashTable(size_t key_size, size_t value_size, uint32_t capacity)
-    : index_(first_slots),
-      mask_(first_slots - 1),
-      seed_(random_seed()),
+    : index_(first_slots * sizeof(uint32_t)),
+      slot_mask_(first_slots - 1),
+      entry_mask_(std::bit_ceil(capacity + 2) - 1),
       key_bytes_(Map::padded(key_size)),
-      stride_(key_bytes_ + Map::padded(value_size)),
-      pool_((size_t{capacity} + 2) * stride_) {}
+      stride_(stride_for(key_bytes_ + Map::padded(value_size))),
+      pool_((size_t{capacity} + 2) * stride_, small_size),
+      seeds_(key_bytes_ / 8 + 1) {
+    for (uint64_t state = random_word(); uint64_t& seed : seeds_) {
+        state += golden_ratio;
+        seed = mix(state, swap_bytes(state));
+    }
+}
 
-HashTable::Entry HashTable::renew(Slot& slot) {
-    const Entry entry = allocate();
-    std::memcpy(key(entry), key(slot.entry), key_bytes_);
-    release(std::exchange(slot.entry, entry));
+HashTable::Entry HashTable::renew(Found old) {
+    const Entry entry = allocate(hashes_[old.entry]);
+    std::memcpy(key(entry), key(old.entry), key_bytes_);
+    slot(old.slot) = slot_for(entry);
+    release(old.entry);
     return entry;
 }
 
-void HashTable::erase(Slot& slot) {
-    release(slot.entry);
+void HashTable::erase(Found found) {
+    release(found.entry);
     --size_;
     // Later slots of the same run move back, unless that would put them before their homes. No tombstone is left.
-    uint32_t hole = &slot - index_.data();
-    for (uint32_t at = (hole + 1) & mask_; index_[at].entry != 0; at = (at + 1) & mask_) {
-        if (((at - index_[at].hash) & mask_) < ((at - hole) & mask_)) continue;
-        index_[hole] = index_[at];
+    uint32_t hole = found.slot;
+    for (uint32_t at = (hole + 1) & slot_mask_; slot(at) != 0; at = (at + 1) & slot_mask_) {
+        const uint32_t home = hashes_[slot(at) & entry_mask_];
+        if (((at - home) & slot_mask_) < ((at - hole) & slot_mask_)) continue;
+        slot(hole) = slot(at);
         hole = at;
     }
-    index_[hole] = {};
+    slot(hole) = 0;
 }
 
 void HashTable::evict() {
@@ -59,20 +74,22 @@ void HashTable::evict() {
 }
 
 HashTable::Entry HashTable::add(uint32_t hash) {
-    if (size_ >= index_.size() / (index_.size() < cached_slots ? 8 : 2)) grow();
-    const Entry entry = allocate();
-    place({hash, entry});
+    if (size_ > slot_mask_ / (slot_mask_ < cached_slots ? 8 : 3)) grow();
+    const Entry entry = allocate(hash);
+    place(entry);
     ++size_;
     return entry;
 }
 
-HashTable::Entry HashTable::allocate() {
+HashTable::Entry HashTable::allocate(uint32_t hash) {
     if (vacancies_.empty()) {
+        hashes_.push_back(hash);
         states_.push_back(State::idle);
         return end() - 1;
     }
     const Entry entry = vacancies_.back();
     vacancies_.pop_back();
+    hashes_[entry] = hash;
     states_[entry] = State::idle;
     return entry;
 }
@@ -82,17 +99,18 @@ void HashTable::release(Entry entry) {
     states_[entry] = State::vacant;
 }
 
-void HashTable::place(Slot slot) {
-    uint32_t at = slot.hash;
-    while (index_[at & mask_].entry != 0) ++at;
-    index_[at & mask_] = slot;
+void HashTable::place(Entry entry) {
+    uint32_t at = hashes_[entry];
+    while (slot(at & slot_mask_) != 0) ++at;
+    slot(at & slot_mask_) = slot_for(entry);
 }
 
 void HashTable::grow() {
-    const std::vector<Slot> old = std::exchange(index_, std::vector<Slot>(2 * index_.size()));
-    mask_ = index_.size() - 1;
-    for (const Slot slot : old)
-        if (slot.entry != 0) place(slot);
+    const size_t bytes = 2 * (size_t{slot_mask_} + 1) * sizeof(uint32_t);
+    index_ = bytes > small_size ? Pages(bytes, 0) : Pages(bytes);
+    slot_mask_ = 2 * slot_mask_ + 1;
+    for (Entry entry = 1; entry < end(); ++entry)
+        if (holds(entry)) place(entry);
 }
 
 }  // namespace weir

@@ -2,7 +2,6 @@
 // use, so a large table that holds little stays in the cache. Entries keep the pool's order, which no seed affects.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "vm/base/bytes.hpp"
@@ -36,9 +35,9 @@ public:
     /// An entry's place in the pool, from 1.
     using Entry = uint32_t;
 
-    struct Slot {
-        uint32_t hash = 0;
-        Entry entry = 0;  ///< 0 in an empty slot.
+    struct Found {
+        Entry entry;  ///< 0 if the key is absent.
+        uint32_t slot;
     };
 
     HashTable(size_t key_size, size_t value_size, uint32_t capacity);
@@ -50,13 +49,14 @@ public:
     uint8_t* key(Entry entry) const { return pool_.data() + entry * stride_; }
     uint8_t* value(Entry entry) const { return key(entry) + key_bytes_; }
 
-    /// The slot that holds `wanted`, or the empty one where it would go. Valid until the table changes.
+    /// Valid until the table changes.
     template <class Key>
-    [[gnu::always_inline]] Slot& find(const Key& wanted) {
+    [[gnu::always_inline]] Found find(const Key& wanted) const {
         const uint32_t hash = hash_of(wanted);
-        for (uint32_t at = hash;; ++at) {
-            Slot& slot = index_[at & mask_];
-            if (slot.entry == 0 || (slot.hash == hash && matches(slot.entry, wanted))) return slot;
+        for (uint32_t at = hash & slot_mask_;; at = (at + 1) & slot_mask_) {
+            const uint32_t word = slot(at);
+            const Entry entry = word & entry_mask_;
+            if (word == 0 || ((word ^ hash) <= entry_mask_ && matches(entry, wanted))) return {entry, at};
         }
     }
 
@@ -69,14 +69,16 @@ public:
     }
 
     /// Moves a key to another entry. As in the kernel, a program that points to the old value still sees it.
-    Entry renew(Slot& slot);
-    void erase(Slot& slot);
+    Entry renew(Found old);
+    void erase(Found found);
 
     void mark_used(Entry entry) { states_[entry] = State::used; }
     /// Erases an entry that has gone unmarked for longest, roughly: the clock algorithm. Requires there to be one.
     void evict();
 
 private:
+    static constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
     enum class State : uint8_t { vacant, idle, used };
 
     /// The two halves of a product together depend on every bit of both factors.
@@ -87,14 +89,12 @@ private:
 
     template <class Key>
     [[gnu::always_inline]] uint32_t hash_of(const Key& words) const {
-        constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-        uint64_t hash = seed_[0];
         const size_t count = words.count();
-        size_t i = 0;
+        uint64_t sum = 0;
 #pragma GCC unroll 4
-        for (; i + 1 < count; i += 2) hash = mix(words[i] ^ hash, words[i + 1] ^ seed_[1]);
-        if (i < count) hash = mix(words[i] ^ hash, seed_[1]);
-        return hash * golden_ratio >> 32;
+        for (size_t i = 0; i < count; i += 2)
+            sum += mix(words[i] ^ seeds_[i], (i + 1 < count ? words[i + 1] : 0) ^ seeds_[i + 1]);
+        return sum * golden_ratio >> 32;
     }
 
     template <class Key>
@@ -106,21 +106,27 @@ private:
         return difference == 0;
     }
 
+    /// The upper bits of a hash over an entry's number, or 0. Slots are small so that more of them stay in the cache.
+    uint32_t& slot(uint32_t at) const { return index_.data<uint32_t>()[at]; }
+    uint32_t slot_for(Entry entry) const { return (hashes_[entry] & ~entry_mask_) | entry; }
+
     Entry add(uint32_t hash);
-    Entry allocate();
+    Entry allocate(uint32_t hash);
     void release(Entry entry);
-    void place(Slot slot);
+    void place(Entry entry);
     void grow();
 
-    std::vector<Slot> index_;
-    uint32_t mask_;
-    uint32_t size_ = 0;
-    std::array<uint64_t, 2> seed_;  ///< Random, so that traffic cannot be made to collide.
+    Pages index_;
+    uint32_t slot_mask_;
+    uint32_t entry_mask_;
     size_t key_bytes_;
     size_t stride_;
     Pages pool_;
+    std::vector<uint64_t> seeds_;  ///< One for each word of a key. Random, so that traffic cannot be made to collide.
     std::vector<State> states_{State::vacant};
+    std::vector<uint32_t> hashes_{0};
     std::vector<Entry> vacancies_;
+    uint32_t size_ = 0;
     Entry hand_ = 0;
 };
 

@@ -1,34 +1,32 @@
 #pragma once
 
-#include <sys/mman.h>
-
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
-
-#include "vm/base/error.hpp"
+#include <memory>
 
 namespace weir {
 
 /// Zeros that never move, and that take no memory until they are written.
 class Pages {
 public:
-    explicit Pages(size_t size)
-        : size_(std::max<size_t>(size, 1)),
-          start_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
-        if (start_ == MAP_FAILED) throw system_error("reserving memory for a map", errno, "lower its max_entries");
-    }
-    Pages(const Pages&) = delete;
-    Pages& operator=(const Pages&) = delete;
-    ~Pages() { munmap(start_, size_); }
+    explicit Pages(size_t size);
+    /// For memory that fills from its start. All after the first `small_part` bytes is in huge pages where the system
+    /// has them, since a large table otherwise misses the TLB on every look-up.
+    Pages(size_t size, size_t small_part);
 
     template <class Element = uint8_t>
     Element* data() const {
-        return static_cast<Element*>(start_);
+        return reinterpret_cast<Element*>(start_);
     }
 
 private:
-    size_t size_;
-    void* start_;
+    struct Unmap {
+        size_t size;
+        void operator()(uint8_t* mapping) const;
+    };
+
+    std::unique_ptr<uint8_t, Unmap> mapping_;
+    uint8_t* start_;
 };
 
 }  // namespace weir

@@ -3,6 +3,10 @@
 
 #include <linux/bpf.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
 #include "vm/runtime/maps/hash_table.hpp"
 #include "vm/runtime/maps/makers.hpp"
 
@@ -13,17 +17,42 @@ namespace {
 constexpr uint32_t length_bytes = sizeof(uint32_t);
 constexpr uint32_t filter_bits = 16;
 
+/// For each count of bits, what keeps that many at the start of eight bytes.
+constexpr auto masks = [] {
+    std::array<uint64_t, 65> all{};
+    for (size_t bits = 1; bits < all.size(); ++bits) all[bits] = swap_bytes(~uint64_t{0} << (64 - bits));
+    return all;
+}();
+
+/// A key of whole 32-bit fields, read one at a time. A program has just written them so, and a wider load would have
+/// to wait for those stores to reach the cache.
+template <size_t size>
+struct KeyFields {
+    KeyFields(const uint8_t* bytes, size_t) {
+#pragma GCC unroll 8
+        for (size_t at = 0; at < size; at += 4) {
+            auto field = load<uint32_t>(bytes + at);
+            asm("" : "+r"(field));  // Or the compiler would join the loads.
+            words[at / 8] |= uint64_t{field} << 8 * (at % 8);
+        }
+    }
+
+    size_t count() const { return words.size(); }
+    uint64_t operator[](size_t index) const { return words[index]; }
+
+    std::array<uint64_t, (size + 7) / 8> words{};
+};
+
 /// A key cut to `length` bits, and with that as its length.
-template <size_t fixed_size = 0>
+template <class Key = KeyWords<>>
 struct Prefix {
-    KeyWords<fixed_size> key;
+    Key key;
     uint32_t length;
 
     size_t count() const { return key.count(); }
 
     [[gnu::always_inline]] uint64_t operator[](size_t index) const {
-        const int64_t kept = std::clamp<int64_t>(8 * length_bytes + length - 64 * index, 0, 64);
-        const uint64_t word = kept == 0 ? 0 : key[index] & swap_bytes(~uint64_t{0} << (64 - kept));
+        const uint64_t word = key[index] & masks[std::clamp<int64_t>(8 * length_bytes + length - 64 * index, 0, 64)];
         return index == 0 ? word >> 32 << 32 | length : word;
     }
 };
@@ -47,12 +76,12 @@ public:
     int update(const uint8_t* key, const uint8_t* value, uint64_t flags) override {
         const Prefix<> prefix = prefix_of(key);
         if (flags > BPF_EXIST || prefix.length > max_length()) return -EINVAL;
-        HashTable::Slot& slot = table_.find(prefix);
-        const bool is_new = slot.entry == 0;
+        const HashTable::Found found = table_.find(prefix);
+        const bool is_new = found.entry == 0;
         if (flags == (is_new ? BPF_EXIST : BPF_NOEXIST)) return is_new ? -ENOENT : -EEXIST;
         if (is_new && table_.size() == spec().max_entries) return -ENOSPC;
         if (is_new) admit(key, prefix.length);
-        uint8_t* const place = table_.value(is_new ? table_.insert(prefix) : table_.renew(slot));
+        uint8_t* const place = table_.value(is_new ? table_.insert(prefix) : table_.renew(found));
         std::memmove(place + value_stride(), key, spec().key_size);
         copy_value(place, value);
         return 0;
@@ -62,9 +91,9 @@ public:
     int remove(const uint8_t* key) override {
         const Prefix<> prefix = prefix_of(key);
         if (prefix.length > max_length()) return -EINVAL;
-        HashTable::Slot& slot = table_.find(prefix);
-        if (slot.entry == 0) return -ENOENT;
-        table_.erase(slot);
+        const HashTable::Found found = table_.find(prefix);
+        if (found.entry == 0) return -ENOENT;
+        table_.erase(found);
         if (--counts_[prefix.length] == 0 && prefix.length != 0) group_of(prefix.length) &= ~bit_of(prefix.length);
         return 0;
     }
@@ -72,37 +101,36 @@ public:
 private:
     static Lookup finder(const MapSpec& spec) {
         switch (spec.key_size - length_bytes) {
-        case 4: return find<length_bytes + 4>;
-        case 8: return find<length_bytes + 8>;
-        case 16: return find<length_bytes + 16>;
-        case 20: return find<length_bytes + 20>;
-        default: return find<0>;
+        case 4: return find<KeyFields<length_bytes + 4>>;
+        case 8: return find<KeyFields<length_bytes + 8>>;
+        case 16: return find<KeyFields<length_bytes + 16>>;
+        case 20: return find<KeyFields<length_bytes + 20>>;
+        default: return find<KeyWords<>>;
         }
     }
 
-    template <size_t fixed_size>
+    template <class Key>
     static uint8_t* find(Map& map, const uint8_t* bytes) {
         auto& self = static_cast<PrefixTable&>(map);
-        const KeyWords<fixed_size> key{bytes, map.spec().key_size};
+        const Key key{bytes, map.spec().key_size};
         const auto limit = load<uint32_t>(bytes);
-        if (limit > 8 * (key.size() - length_bytes)) return nullptr;
+        if (limit > self.max_length()) return nullptr;
 
         const uint32_t plausible = self.filter_.data<uint32_t>()[leading_bits(key)];
         for (uint32_t group = plausible == 0 ? 0 : (limit + 31) / 32; group-- > 0;) {
-            for (uint32_t lengths = self.lengths_[group] & plausible; lengths != 0;) {
-                const uint32_t length = 32 * group + std::bit_width(lengths);
-                lengths ^= bit_of(length);
+            for (uint32_t lengths = self.lengths_[group] & plausible; lengths != 0; lengths &= lengths - 1) {
+                const uint32_t length = 32 * (group + 1) - std::countr_zero(lengths);
                 if (length > limit) continue;
-                if (const auto entry = self.table_.find(Prefix<fixed_size>{key, length}).entry)
+                if (const auto entry = self.table_.find(Prefix<Key>{key, length}).entry)
                     return self.table_.value(entry);
             }
         }
         if (self.counts_[0] == 0) return nullptr;
-        return self.table_.value(self.table_.find(Prefix<fixed_size>{key, 0}).entry);
+        return self.table_.value(self.table_.find(Prefix<Key>{key, 0}).entry);
     }
 
-    template <size_t fixed_size>
-    static uint32_t leading_bits(const KeyWords<fixed_size>& key) {
+    template <class Key>
+    static uint32_t leading_bits(const Key& key) {
         return swap_bytes(static_cast<uint16_t>(key[0] >> 8 * length_bytes));
     }
 
@@ -115,7 +143,8 @@ private:
         for (uint32_t& lengths : std::span(first, covered)) lengths |= bit_of(length);
     }
 
-    static uint32_t bit_of(uint32_t length) { return 1U << (length - 1) % 32; }
+    /// The longest of a group is its lowest bit.
+    static uint32_t bit_of(uint32_t length) { return 1U << -length % 32; }
     uint32_t& group_of(uint32_t length) { return lengths_[(length - 1) / 32]; }
     uint32_t max_length() const { return 8 * (spec().key_size - length_bytes); }
     Prefix<> prefix_of(const uint8_t* key) const { return {{key, spec().key_size}, load<uint32_t>(key)}; }

@@ -1,5 +1,7 @@
 #include <linux/bpf.h>
 
+#include <cerrno>
+
 #include "vm/runtime/maps/makers.hpp"
 #include "vm/runtime/maps/pages.hpp"
 

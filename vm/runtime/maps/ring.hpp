@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cerrno>
+
 #include "vm/runtime/map.hpp"
 #include "vm/runtime/maps/pages.hpp"
 #include "vm/runtime/options.hpp"
