@@ -6,6 +6,8 @@
 #include <array>
 #include <numeric>
 
+#include "vm/program/helper.hpp"
+
 namespace weir {
 namespace {
 
@@ -18,6 +20,15 @@ bool falls_through(const Instruction& in) {
 }
 
 const Pc* jump_target(const Instruction& in) { return std::holds_alternative<CallLocal>(in) ? nullptr : target_of(in); }
+
+/// Whether it is a call of a helper that can return in several states. Like a local call, that ends its block.
+bool has_outcomes(const Instruction& in) {
+    const auto* call = std::get_if<CallHelper>(&in);
+    return call && (calls_back(in) || std::ranges::any_of(all_helpers(), [&](const Helper& helper) {
+                        return (helper.traits & Helper::spares_on_failure) &&
+                               call->number == Operand(static_cast<int32_t>(helper.number));
+                    }));
+}
 
 std::vector<Function> find_functions(const Code& code) {
     std::vector<Pc> starts{0, static_cast<Pc>(code.size())};
@@ -34,8 +45,7 @@ std::vector<Function> find_functions(const Code& code) {
     return functions;
 }
 
-/// A function's blocks, in the order of the code. A call that runs a function ends its block, as it can return in
-/// several states.
+/// A function's blocks, in the order of the code.
 Blocks split(const Code& code, const Function& function) {
     if (falls_through(code[function.end - 1]))
         throw Malformed{function.end - 1, "control runs past the end of the function, which must finish with exit"};
@@ -44,7 +54,7 @@ Blocks split(const Code& code, const Function& function) {
     const auto starting_at = [&](Pc pc) -> BlockId& { return block_starting[pc - function.first]; };
     starting_at(function.first) = 0;
     for (Pc pc = function.first; pc < function.end; ++pc) {
-        if (target_of(code[pc]) || calls_back(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
+        if (target_of(code[pc]) || has_outcomes(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
         const Pc* target = jump_target(code[pc]);
         if (!target) continue;
         if (*target < function.first || *target >= function.end) throw Malformed{pc, "it jumps into another function"};

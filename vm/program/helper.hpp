@@ -19,7 +19,7 @@ struct Helper {
         value_out,  ///< The same, but always written whole.
         // The size of these three is the next `size` argument.
         in,
-        out,  ///< Always written whole, even on failure.
+        out,  ///< Written whole, and unless `spares_on_failure`, even on failure.
         in_out,
         in_or_null,  ///< As `in`, or null with a size of 0.
         size,        ///< Above 0.
@@ -36,10 +36,11 @@ struct Helper {
     enum class Result : uint8_t { number, nothing, element, record, held_socket };  ///< Pointers may be null.
 
     enum Trait : uint8_t {
-        moves_packet = 1,    ///< Pointers into the packet are void afterwards.
-        takes_packet = 2,    ///< Its buffers may lie in the packet.
-        needs_stack = 4,     ///< Only a real network stack can answer it.
-        changes_packet = 8,  ///< Or its context, without moving it.
+        moves_packet = 1,        ///< Pointers into the packet are void afterwards.
+        takes_packet = 2,        ///< Its buffers may lie in the packet.
+        needs_stack = 4,         ///< Only a real network stack can answer it.
+        changes_packet = 8,      ///< Or its context, without moving it.
+        spares_on_failure = 16,  ///< Its `out` buffer is written only if it returns 0, and it fails with an errno.
     };
 
     uint32_t number;

@@ -18,8 +18,6 @@ namespace {
 
 /// Of the values in the states that wait their turn. Each takes about 80 bytes.
 constexpr size_t max_waiting_values = 4'000'000;
-/// Copying or joining this many values takes about as long as one instruction does.
-constexpr size_t values_per_step = 32;
 /// As Linux counts a frame against `stack_size`.
 constexpr uint32_t frame_granule = 32;
 /// Costs stop growing here, so that no nest of loops can wrap them round.
@@ -33,6 +31,21 @@ struct Turn {
 
     auto operator<=>(const Turn&) const = default;
 };
+
+/// Before ISA v3, clang extends 32 bits with a pair of shifts. If that changes nothing: the register, and the tie to
+/// give back to it afterwards.
+std::optional<std::pair<Reg, Tie>> needless_extension(const Instruction& first, const Instruction& second,
+                                                      const State& state) {
+    const auto *up = std::get_if<Alu>(&first), *down = std::get_if<Alu>(&second);
+    if (!up || !down || up->op != AluOp::lsh || up->dst != down->dst) return std::nullopt;
+    for (const Alu* shift : {up, down})
+        if (shift->width != Width::w64 || shift->src != Operand(32)) return std::nullopt;
+    const Value& value = state[up->dst];
+    const bool fits =
+        (down->op == AluOp::rsh && value.number.range.high <= UINT32_MAX) ||
+        (down->op == AluOp::arsh && signed_low(value.number) >= INT32_MIN && signed_high(value.number) <= INT32_MAX);
+    return fits ? std::optional(std::pair{up->dst, value.tie}) : std::nullopt;
+}
 
 class Analysis {
 public:
@@ -89,13 +102,25 @@ private:
 
     void run_block(Work& work, BlockId id, State state) {
         const Block& block = graph_.blocks[search_.running.back() = id];
+        std::optional<std::pair<Reg, Tie>> extension;
         for (Pc pc = block.first; pc <= block.last; ++pc) {
             const Instruction& instruction = subject_.code[pc];
+            const auto finishes = std::exchange(extension, std::nullopt);
             const bool in_registers =
                 std::holds_alternative<Alu>(instruction) || std::holds_alternative<Load>(instruction);
             spend(pc, 1 + (in_registers ? 0 : state.size() / values_per_step));
-            std::visit(step(state, pc), instruction);
+            if (pc < block.last) extension = needless_extension(instruction, subject_.code[pc + 1], state);
+            Step current = step(state, pc);
+            std::visit(current, instruction);
+            spend(pc, current.effort());
+            if (finishes) state[finishes->first].tie = finishes->second;
             state.cost += !std::holds_alternative<Filler>(instruction);
+            if (std::optional<State>& success = current.on_success()) {
+                ++success->cost;
+                // Only the check of the result, which usually comes next, tells these two apart.
+                search_.keep_apart[block.next] = true;
+                send(work, id, block.next, *std::move(success));
+            }
         }
 
         const Instruction& last = subject_.code[block.last];
@@ -116,8 +141,13 @@ private:
     void run_branch(Work& work, BlockId id, const Branch& branch, State untaken) {
         const Block& block = graph_.blocks[id];
         State taken = untaken;
-        const bool jumps = step(taken, block.last).assume(branch, true);
-        const bool falls_through = step(untaken, block.last).assume(branch, false);
+        const auto assume = [&](State& state, bool outcome) {
+            Step current = step(state, block.last);
+            const bool possible = current.assume(branch, outcome);
+            spend(block.last, current.effort());
+            return possible;
+        };
+        const bool jumps = assume(taken, true), falls_through = assume(untaken, false);
         if (jumps && falls_through) {
             for (State* state : {&taken, &untaken}) {
                 auto& turns = state->history.turns;
@@ -258,7 +288,7 @@ private:
     }
 
     void add(Pc pc, StateSet& set, State state, StateSet::Rule rule) {
-        spend(pc, set.states().size() + state.size() / values_per_step);
+        spend(pc, (set.size() + state.size()) / values_per_step);
         if (!set.add(std::move(state), rule))
             refuse(pc, "too many paths hold different records, sockets or locks here");
     }

@@ -44,11 +44,18 @@ bool Step::narrow(Reg reg, const Number& number) {
     state_[reg].number = number;
     if (tie.group == 0) return true;
 
+    if (tie.group == Tie::packet_length && tie.shift == 0 && is_pointer_offset(number))
+        state_.sizes.direct =
+            std::clamp<int64_t>(signed_low(number) - tie.delta, state_.sizes.direct, max_direct_bytes);
+
+    const Number base = arithmetic::subtract(number, Number::exactly(int64_t{tie.delta}));
     bool possible = true;
     state_.for_each_value([&](Value& value) {
-        if (value.tie.group != tie.group) return;
-        value.number =
-            meet(value.number, arithmetic::add(number, Number::exactly(int64_t{value.tie.delta} - tie.delta)));
+        if (value.tie.group != tie.group || value.tie.shift < tie.shift || &value == &state_[reg]) return;
+        ++effort_;
+        const uint64_t count = value.tie.shift - tie.shift;
+        const Number scaled = count == 0 ? base : arithmetic::shift_left(base, {count, count});
+        value.number = meet(value.number, arithmetic::add(scaled, Number::exactly(int64_t{value.tie.delta})));
         possible &= !value.number.is_empty();
     });
     return possible;
@@ -76,16 +83,17 @@ bool Step::assume_of_pointers(const Branch& in, bool taken, const Value& left, c
     // Unless it is an equality, `upper` is now above `lower` if `holds`, and otherwise not below it.
     Reg upper = in.left, lower = *in.right.reg;
     if (form.swapped == holds) std::swap(upper, lower);
-    if (is_equality && !holds) return true;
     const bool strictly = holds && !is_equality;
     if (is_equality && ends(state_[lower], state_[upper])) std::swap(upper, lower);
+    if (is_equality && !holds && left.type != right.type)
+        return !ends(state_[upper], state_[lower]) || state_.sizes.room_of(state_[lower]) < 0 || assume_room(lower, 1);
     if (ends(state_[upper], state_[lower])) return assume_room(lower, strictly ? 1 : 0);
     if (ends(state_[lower], state_[upper])) return state_.sizes.room_of(state_[upper]) < (strictly ? 0 : 1);
     if (left.type != right.type) return true;
 
     // In one region, addresses are in the signed order of their offsets.
     const Number &high = state_[upper].number, &low = state_[lower].number;
-    const auto learnt = is_equality ? comparison::assume<uint64_t>(Relation::equal, true, {high, low})
+    const auto learnt = is_equality ? comparison::assume<uint64_t>(Relation::equal, holds, {high, low})
                                     : comparison::ordered(high, low, &Number::biased, strictly);
     return narrow(upper, learnt.left) && narrow(lower, learnt.right);
 }
@@ -118,7 +126,7 @@ bool Step::assume_room(Reg reg, int32_t room) {
     state_.history.length_check = pc_;
     if (pointer.tie.group == 0) return true;
     state_.for_each_value([&](Value& value) {
-        if (value.type == pointer.type && value.tie.group == pointer.tie.group)
+        if (value.type == pointer.type && value.tie.is_parallel(pointer.tie))
             value.room = std::max(value.room, room + pointer.tie.delta - value.tie.delta);
     });
     return true;

@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "vm/verify/step.hpp"
 
@@ -14,6 +15,7 @@ using Argument = Helper::Argument;
 
 constexpr int64_t max_buffer_size = 1 << 29;
 constexpr size_t max_references = 16;
+constexpr int64_t max_errno = 4095;
 
 Reg register_of(unsigned index) { return static_cast<Reg>(r1 + index); }
 
@@ -46,8 +48,7 @@ void Step::operator()(const CallHelper& in) {
         facts_.tail_calls = true;
     }
     if (number == BPF_FUNC_loop) return;
-    apply_effects(call);
-    return_from_call(result_of(call));
+    finish(call);
 }
 
 const Helper& Step::helper_called(const CallHelper& in) {
@@ -175,6 +176,7 @@ void Step::check_format(Call& call) {
     }
     if (format.size() == stack_size)
         unsupported(fmt::format("it prints with a format of {} bytes or more", stack_size));
+    effort_ += format.size() / 4;
     unsigned index = 2;
     for (size_t at = 0; index < 5 && (at = format.find('%', at)) != format.npos; ++at) {
         at = std::min(format.find_first_not_of("0123456789+- l", at + 1), format.size());
@@ -185,6 +187,11 @@ void Step::check_format(Call& call) {
             check_buffer(call, reg, Number::exactly(conversion.substr(2).starts_with('4') ? 4 : 16), Use::read);
         else if (conversion.starts_with('s'))
             check_string(call, reg);
+        else if (conversion.starts_with('p') && conversion.size() > 1 &&
+                 std::isalnum(static_cast<unsigned char>(conversion[1])))
+            reject(fmt::format("it prints with %{}, for which Linux would take a number as an address",
+                               conversion.substr(0, 2)),
+                   "use %llx");
         else
             read_number(reg, "prints");
     }
@@ -192,11 +199,11 @@ void Step::check_format(Call& call) {
 
 /// It must end in a byte that is known to be zero, since nothing else stops the kernel from printing what follows.
 void Step::check_string(Call& call, Reg reg) {
-    for (uint64_t size = 1; size <= stack_size; ++size) {
-        check_buffer(call, reg, Number::exactly(size), Use::read);
-        if (constant_byte(state_[reg], size - 1) == 0) return;
-        if (state_[reg].type != Type::stack && !constant_byte(state_[reg], size - 1)) break;
-    }
+    check_buffer(call, reg, Number::exactly(1), Use::read);
+    const Value& text = state_[reg];
+    const int64_t most = text.type == Type::stack ? -signed_high(text.number) : stack_size;
+    for (int64_t size = 1; size <= most; ++size, ++effort_)
+        if (constant_byte(text, size - 1) == 0) return check_buffer(call, reg, Number::exactly(size), Use::read);
     unsupported("it prints a string that is not known to end");
 }
 
@@ -213,14 +220,28 @@ void Step::check_lock(const Call& call, Reg reg) {
     held = call.helper.number == BPF_FUNC_spin_lock ? pointer.identity : 0;
 }
 
-void Step::apply_effects(const Call& call) {
+void Step::finish(const Call& call) {
+    void_pointers(call);
+    return_from_call(result_of(call));
     const Labels labels = call.labels | subject_.constraints.packet_labels;
     for (const auto& [access, written] : call.outputs) {
         Stack& stack = stack_of(access.pointer);
         stack.blur(access.extent(), labels);
-        if (written > 0) stack.fill({access.extent().begin, access.extent().begin + written}, labels);
+        const Extent sure{access.extent().begin, access.extent().begin + written};
+        if (written == 0 || stack.holds_numbers(sure)) continue;
+        if (call.helper.traits & Helper::spares_on_failure) {
+            on_success_ = state_;
+            on_success_->frames[access.pointer.subject].stack.fill(sure, labels);
+            (*on_success_)[r0].number = Number::exactly(0);
+            state_[r0].number = signed_between(-max_errno, -1);
+        } else {
+            stack.fill(sure, labels);
+        }
     }
+}
 
+/// Those into a packet that may have moved, and those to what was given back.
+void Step::void_pointers(const Call& call) {
     const bool moves = call.helper.traits & Helper::moves_packet;
     facts_.changes_packet |= moves || (call.helper.traits & Helper::changes_packet);
     if (moves) {
@@ -231,6 +252,7 @@ void Step::apply_effects(const Call& call) {
     std::erase(state_.debts.references, call.released);
     state_.for_each_value([&](Value& value) {
         if (moves && value.is_of_packet()) value = {.type = Type::moved, .subject = pc_};
+        if (moves && value.tie.group == Tie::packet_length) value.tie = {};
         if (call.released != 0 && value.identity == call.released) value = {.type = Type::released, .subject = pc_};
     });
 }

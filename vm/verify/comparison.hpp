@@ -15,16 +15,19 @@ struct Operands {
 
 /// `range` without `other`, if that is a single number at one of its ends.
 template <class Word>
-constexpr Range<Word> without(const Range<Word>& range, const Range<Word>& other) {
+constexpr Range<Word> without(const Range<Word>& range, const Range<Word>& other, const Word& stride) {
     const auto single = other.low == other.high;
-    const Range<Word> trimmed{choose(range.low == other.low, range.low + Word(1), range.low),
-                              choose(range.high == other.low, range.high - Word(1), range.high)};
+    const Range<Word> trimmed{choose(range.low == other.low, range.low + stride, range.low),
+                              choose(range.high == other.low, range.high - stride, range.high)};
     return either(single, either(range.low == other.low && range.high == other.low, no_range<Word>(), trimmed), range);
 }
 
 template <class Word>
 constexpr BasicNumber<Word> differing(const BasicNumber<Word>& n, const BasicNumber<Word>& other) {
-    return tightened<Word>({n.bits, without(n.range, other.range), without(n.biased, other.biased)});
+    // The next member lies a whole stride in, where the low bits are known.
+    const Word stride = most(n.bits.unknown & (Word(0) - n.bits.unknown), Word(1));
+    return tightened<Word>({n.bits, without(n.range, other.range, choose(n.contains(other.range.low), stride, Word(1))),
+                            without(n.biased, other.biased, Word(1))});
 }
 
 template <class Word>

@@ -1,6 +1,7 @@
 #include "vm/verify/state.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace weir {
 namespace {
@@ -11,16 +12,16 @@ class TieJoiner {
 public:
     Tie join(const Value& ours, const Value& theirs) {
         const Tie a = tie_of(ours), b = tie_of(theirs);
-        if (a.group == 0 || b.group == 0 || (a.group == constants && a == b)) return {};
-        for (uint32_t i = 0; i < count_; ++i) {
-            const auto [first_a, first_b] = firsts_[i];
-            if (a.group == first_a.group && b.group == first_b.group &&
-                a.delta - first_a.delta == b.delta - first_b.delta)
-                return Tie{i + 1}.plus(a.delta - first_a.delta);
-        }
-        if (count_ == firsts_.size()) return {};
-        firsts_[count_] = {a, b};
-        return {++count_};
+        if (a.group == 0 || b.group == 0 || a.shift != b.shift || (a.group == constants && a == b)) return {};
+        const int32_t gap = a.delta - b.delta;
+        if (gap % (1 << a.shift) != 0) return {};
+
+        // Our base serves for both sides, once theirs is moved by the gap.
+        const Pairing pairing{a.group, b.group, gap >> a.shift};
+        const uint32_t index = std::find(pairings_.begin(), pairings_.begin() + count_, pairing) - pairings_.begin();
+        if (index == pairings_.size()) return {};
+        if (index == count_) pairings_[count_++] = pairing;
+        return {index + 1, a.delta, a.shift};
     }
 
     uint32_t groups() const { return count_; }
@@ -32,8 +33,10 @@ private:
         return value.number.is_constant() ? Tie{constants}.plus(signed_low(value.number)) : value.tie;
     }
 
-    std::array<std::pair<Tie, Tie>, 32> firsts_;  ///< What each new group's first member was on either side.
-    uint32_t count_ = 0;
+    /// Each makes the group that is numbered one more than its index.
+    using Pairing = std::tuple<uint32_t, uint32_t, int32_t>;
+    std::array<Pairing, 32> pairings_{Pairing{Tie::packet_length, Tie::packet_length, 0}};
+    uint32_t count_ = 1;
 };
 
 bool same_kinds(const State& a, const State& b, SlotSet slots) {

@@ -51,8 +51,8 @@ struct State {
     std::vector<Frame> frames;  ///< The running function's is last.
     PacketSizes sizes;
     Debts debts;
-    uint32_t tie_groups = 0;  ///< The highest in use.
-    uint64_t cost = 0;        ///< No more instructions than this have run.
+    uint32_t tie_groups = Tie::packet_length;  ///< The highest in use.
+    uint64_t cost = 0;                         ///< No more instructions than this have run.
     History history;
 
     Value& operator[](Reg reg) { return frames.back().registers[reg]; }

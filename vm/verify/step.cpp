@@ -42,18 +42,26 @@ void Step::operator()(const Alu& in) {
     write(in.dst, result);
 }
 
-/// The result stays tied to an operand if it is that operand plus a constant.
+/// The result stays tied to an operand if it is that operand, perhaps shifted, plus a constant.
 Tie Step::tie_after(const Alu& in, const Value& dst, const Value& src) {
+    const uint64_t most = zero_extend(UINT64_MAX, bits_in(in.width) / 8);
+    if (const uint64_t constant = src.number.range.low; src.number.is_constant()) {
+        if (in.op == AluOp::bit_and && (dst.number.bits.possible() & ~(constant & most)) == 0) return dst.tie;
+        if (in.op == AluOp::lsh && constant <= Tie::max_shift && dst.number.range.high <= most >> constant)
+            return dst.tie.shifted(constant);
+        if (in.op == AluOp::sub && dst.type == Type::packet_end && src.type == Type::packet && in.width == Width::w64)
+            return Tie{Tie::packet_length}.plus(-static_cast<int64_t>(constant));
+    }
     const bool adds = in.op == AluOp::add || in.op == AluOp::mov;  // A move adds to 0.
     const bool from_src = adds && dst.number.is_constant();
     if (!from_src && !((adds || in.op == AluOp::sub) && src.number.is_constant() && src.is_number())) return {};
-    uint64_t shift = (from_src ? dst : src).number.range.low;
-    if (in.width == Width::w32) shift = sign_extend(shift, 4);
-    if (!adds) shift = -shift;
+    uint64_t step = (from_src ? dst : src).number.range.low;
+    if (in.width == Width::w32) step = sign_extend(step, 4);
+    if (!adds) step = -step;
     if (in.width == Width::w32 &&
-        arithmetic::add((from_src ? src : dst).number, Number::exactly(shift)).range.high > UINT32_MAX)
+        arithmetic::add((from_src ? src : dst).number, Number::exactly(step)).range.high > UINT32_MAX)
         return {};
-    return (from_src ? state_.tied(state_[*in.src.reg]) : dst).tie.plus(static_cast<int64_t>(shift));
+    return (from_src ? state_.tied(state_[*in.src.reg]) : dst).tie.plus(static_cast<int64_t>(step));
 }
 
 Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const {
@@ -110,8 +118,7 @@ std::optional<Number> Step::distance_between(const Value& later, const Value& ea
     if (!later.same_kind(earlier) || later.type == Type::socket ||
         (is_one_of_many && (later.identity == 0 || later.identity != earlier.identity)))
         return std::nullopt;
-    if (later.tie.group != 0 && later.tie.group == earlier.tie.group)
-        return Number::exactly(int64_t{later.tie.delta} - earlier.tie.delta);
+    if (later.tie.is_parallel(earlier.tie)) return Number::exactly(int64_t{later.tie.delta} - earlier.tie.delta);
     return arithmetic::subtract(later.number, earlier.number);
 }
 
@@ -216,6 +223,7 @@ Value Step::fresh_pointer(Type type, uint32_t subject) {
         reject("it takes another record or socket while it holds the last one from here",
                "give each back before taking the next");
     if (first_visit_) return pointer;
+    effort_ += state_.size() / values_per_step;
     state_.for_each_value([&](Value& value) {
         if (value.identity == pointer.identity) value.identity = 0;
     });

@@ -15,6 +15,9 @@ struct Subject {
     const Constraints& constraints;
 };
 
+/// Visiting, copying or joining this many values takes about as long as one instruction does.
+constexpr size_t values_per_step = 32;
+
 /// Thrown where a state does not prove an instruction safe.
 struct Unproven {
     Refusal refusal;
@@ -53,6 +56,11 @@ public:
     bool assume(const Branch& in, bool taken);
 
     [[noreturn]] void reject(std::string cause, std::string remedy = {}, std::vector<Refusal::Note> notes = {}) const;
+
+    /// After a helper that fills its buffer only if it succeeds: the state if it does. Otherwise `state` holds.
+    std::optional<State>& on_success() { return on_success_; }
+    /// In steps, the work that it took beyond an ordinary instruction's.
+    uint64_t effort() const { return effort_; }
 
 private:
     enum class Use : uint8_t { read, write, update };
@@ -126,7 +134,8 @@ private:
     void check_string(Call& call, Reg reg);
     void check_lock(const Call& call, Reg reg);
     const Value& argument_of_type(const Call& call, Reg reg, Type type);
-    void apply_effects(const Call& call);
+    void finish(const Call& call);
+    void void_pointers(const Call& call);
     Value result_of(const Call& call);
     [[noreturn]] void bad_argument(const Call& call, Reg reg, std::string_view wanted, std::string remedy = {}) const;
 
@@ -137,6 +146,8 @@ private:
     State& state_;
     Pc pc_;
     bool first_visit_;
+    uint64_t effort_ = 0;
+    std::optional<State> on_success_;
 };
 
 /// A pointer's identity is the instruction that produced it. That of a global variable is its map.

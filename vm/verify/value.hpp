@@ -56,17 +56,29 @@ enum class Type : uint8_t {
     mixed,     ///< It is of different kinds on different paths.
 };
 
-/// Values with one `group` differ by exactly as much as their `delta`s do, so what a branch tells of one holds for all.
+/// A value's number is `(base << shift) + delta`, with one base for a whole `group`. So what a branch tells of one
+/// value holds for its copies, and for the offsets that were computed from it.
 struct Tie {
     static constexpr int64_t max_delta = 1 << 29;
+    static constexpr uint64_t max_shift = 16;
+    /// The group whose base is the distance from `data` to `data_end`.
+    static constexpr uint32_t packet_length = 1;
 
     uint32_t group = 0;  ///< 0 for none.
     int32_t delta = 0;
+    uint8_t shift = 0;
 
     Tie plus(int64_t more) const {
         const bool near = more >= -max_delta && more <= max_delta && std::abs(delta + more) <= max_delta;
-        return group != 0 && near ? Tie{group, static_cast<int32_t>(delta + more)} : Tie{};
+        return group != 0 && near ? Tie{group, static_cast<int32_t>(delta + more), shift} : Tie{};
     }
+    Tie shifted(uint64_t count) const {
+        return count <= max_shift - shift
+                   ? Tie{group, 0, static_cast<uint8_t>(shift + count)}.plus(int64_t{delta} << count)
+                   : Tie{};
+    }
+    /// Whether the two differ by exactly as much as their deltas do.
+    bool is_parallel(const Tie& other) const { return group != 0 && group == other.group && shift == other.shift; }
     bool operator==(const Tie&) const = default;
 };
 
