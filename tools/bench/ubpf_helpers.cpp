@@ -39,10 +39,9 @@ uint64_t checksum_difference(const uint8_t* from, uint32_t from_size, const uint
 }
 
 uint64_t loop(uint32_t rounds, uint64_t (*callback)(uint64_t, uint64_t), uint64_t data) {
-    uint32_t done = 0;
-    while (done < rounds && callback(done++, data) == 0) {
-    }
-    return done;
+    for (uint32_t round = 0; round < rounds; ++round)
+        if (callback(round, data) != 0) return round + 1;
+    return rounds;
 }
 
 // Nobody reads the ring, from uBPF or from weir, so one record's room is enough.
