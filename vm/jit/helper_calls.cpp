@@ -35,7 +35,7 @@ void HelperCalls::follow(const Instruction& instruction) {
         known_[in->dst].value += in->src.imm;
     } else {
         const RegisterSet written = register_use(instruction).written;
-        for (unsigned reg = 0; written >> reg != 0; ++reg)
+        for (unsigned reg = 0; reg < register_count; ++reg)
             if (written[reg]) known_[reg] = {};
     }
 }

@@ -66,7 +66,7 @@ private:
             if (steps_ >= max_steps_) fault("it runs for too long");
             if (is_observed_) [[unlikely]]
                 environment_->options.on_step(program_, pc_, reg_);
-            std::visit([this](const auto& in) { step(in); }, code_[pc_]);
+            std::visit([this](const auto& in) { this->step(in); }, code_[pc_]);
         }
     }
 
@@ -176,7 +176,7 @@ private:
         if (place->kind == ContextField::Kind::number) return read_word(context + place->offset, place->size);
 
         using Kind = AddressSpace::Loan::Kind;
-        const auto* pointer = load<const uint8_t*>(context + place->offset);
+        const auto* pointer = std::bit_cast<const uint8_t*>(load<uintptr_t>(context + place->offset));
         if (place->kind == ContextField::Kind::socket)
             return addresses_.lend({Kind::socket, pointer, sizeof(bpf_sock)});
         const Frame& frame = environment_->frame;

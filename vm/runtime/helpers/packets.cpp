@@ -86,7 +86,8 @@ int change_protocol(Frame& frame, uint16_t protocol, uint64_t flags) {
     if (flags != 0) return -EINVAL;
     const uint32_t old = frame.metadata().protocol;
     const bool grows = old == ether::ipv4 && protocol == ether::ipv6;
-    if (!grows && !(old == ether::ipv6 && protocol == ether::ipv4)) return -not_supported;
+    const bool shrinks = old == ether::ipv6 && protocol == ether::ipv4;
+    if (!grows && !shrinks) return -not_supported;
     constexpr int32_t growth = ipv6_header_size - ipv4_header_size;
     if (const int error = splice(frame, frame.network_offset, grows ? growth : -growth)) return error;
     frame.metadata().protocol = protocol;
