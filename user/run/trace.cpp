@@ -101,7 +101,7 @@ std::string Trace::helper_call(const Step& step, const CallHelper& call, uint64_
     const Helper* helper =
         find_helper(*program.hook, call.number.reg ? step.before[*call.number.reg] : call.number.imm);
     const std::optional<MapIndex> map = programs_[step.program].facts().at[step.pc].map;
-    const std::string text = fmt::format("{}({})", helper->name, map ? printable((*program.maps)[*map].name) : "");
+    std::string text = fmt::format("{}({})", helper->name, map ? printable((*program.maps)[*map].name) : "");
     if (helper->map_use == tail_calls) return text + " failed";
     // The step after `bpf_loop` is in its callback, where there is no result yet.
     if (helper->result == Helper::Result::nothing || helper->name == "loop") return text;
