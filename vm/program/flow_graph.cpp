@@ -21,13 +21,19 @@ bool falls_through(const Instruction& in) {
 
 const Pc* jump_target(const Instruction& in) { return std::holds_alternative<CallLocal>(in) ? nullptr : target_of(in); }
 
+/// The helper that an instruction calls at any hook of the kernel's, or null.
+const Helper* helper_called(const Instruction& in) {
+    const auto* call = std::get_if<CallHelper>(&in);
+    if (!call || call->number.reg) return nullptr;
+    const auto helpers = all_helpers();
+    const auto found = std::ranges::find(helpers, static_cast<uint32_t>(call->number.imm), &Helper::number);
+    return found == helpers.end() ? nullptr : &*found;
+}
+
 /// Whether it is a call of a helper that can return in several states. Like a local call, that ends its block.
 bool has_outcomes(const Instruction& in) {
-    const auto* call = std::get_if<CallHelper>(&in);
-    return call && (calls_back(in) || std::ranges::any_of(all_helpers(), [&](const Helper& helper) {
-                        return (helper.traits & Helper::spares_on_failure) &&
-                               call->number == Operand(static_cast<int32_t>(helper.number));
-                    }));
+    const Helper* helper = helper_called(in);
+    return helper && (calls_back(in) || (helper->traits & Helper::spares_on_failure));
 }
 
 std::vector<Function> find_functions(const Code& code) {
@@ -156,13 +162,35 @@ Blocks with_loops_together(Blocks blocks) {
     return rearranged(blocks, position);
 }
 
+RegisterUse use_by(const Instruction& in) {
+    RegisterUse use = register_use(in);
+    // A format decides how much printk reads. r1 always counts, because the memory hook numbers its helper otherwise.
+    const Helper* helper = helper_called(in);
+    if (!helper || helper->number == BPF_FUNC_trace_printk) return use;
+    for (unsigned index = 1; index < helper->arguments.size(); ++index)
+        if (helper->arguments[index] == Helper::Argument::none) use.read.reset(r1 + index);
+    return use;
+}
+
+RegisterSet tested_by(const Code& code, const Block& block) {
+    if (!std::holds_alternative<Branch>(code[block.last])) return {};
+    RegisterSet tested = register_use(code[block.last]).read;
+    for (Pc pc = block.last; pc-- > block.first && tested.any();) {
+        const RegisterUse use = register_use(code[pc]);
+        if ((use.written & tested).any())
+            tested = (tested & ~use.written) | (std::holds_alternative<Alu>(code[pc]) ? use.read : 0);
+    }
+    return tested;
+}
+
 /// Each register and slot spreads backwards from its reads, and passes each block at most once.
 void find_live_values(const Code& code, Blocks& blocks) {
     std::vector<std::pair<RegisterSet, SlotSet>> written(blocks.size());
     for (BlockId id = 0; Block & block : blocks) {
         auto& [registers, slots] = written[id++];
+        block.tested = tested_by(code, block);
         for (Pc pc = block.first; pc <= block.last; ++pc) {
-            const RegisterUse use = register_use(code[pc]);
+            const RegisterUse use = use_by(code[pc]);
             block.live |= use.read & ~registers;
             registers |= use.written;
             if (const auto* load = std::get_if<Load>(&code[pc]); load && load->from.base == frame_pointer)

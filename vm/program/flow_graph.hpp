@@ -25,7 +25,8 @@ struct Block {
     BlockId target = no_block;  ///< Where the last instruction jumps or branches to.
     BlockId loop_end = 0;       ///< If anything jumps back here, the last block of the loop that it closes.
     RegisterSet live;           ///< Registers whose values on entry may be read.
-    SlotSet live_slots = 0;     ///< The same for the stack, but only counting loads that name r10.
+    RegisterSet tested;         ///< Those of them that its branch depends on.
+    SlotSet live_slots = 0;     ///< As `live`, for the stack, but only counting loads that name r10.
 };
 
 struct Function {

@@ -117,8 +117,7 @@ private:
             state.cost += !std::holds_alternative<Filler>(instruction);
             if (std::optional<State>& success = current.on_success()) {
                 ++success->cost;
-                // Only the check of the result, which usually comes next, tells these two apart.
-                search_.keep_apart[block.next] = true;
+
                 send(work, id, block.next, *std::move(success));
             }
         }
@@ -165,7 +164,7 @@ private:
         const Turn turn = to > from ? Turn{to, 0, to} : Turn{std::max(from, block.loop_end), no_block - to, to};
         StateSet& waiting = work.waiting[turn];
         waiting_values_ -= waiting.size();
-        add(block.first, waiting, std::move(state), {search_.keep_apart[to], block.live_slots});
+        add(block.first, waiting, std::move(state), {search_.keep_apart[to], block.live_slots, block.tested});
         hold(block.first, waiting);
     }
 
@@ -227,7 +226,7 @@ private:
     /// Returns the state that now holds `state`, unless one already did.
     const State* absorb(Pc pc, StateSet& set, const State& state) {
         spend(pc, (set.size() + state.size()) / values_per_step);
-        if (State* known = set.alike(state)) {
+        if (State* known = set.alike(state, {})) {
             const State old = *known;
             known->widen(state);
             return known->knows_the_same(old) ? nullptr : known;
@@ -287,7 +286,7 @@ private:
         return total;
     }
 
-    void add(Pc pc, StateSet& set, State state, StateSet::Rule rule) {
+    void add(Pc pc, StateSet& set, State state, const StateSet::Rule& rule) {
         spend(pc, (set.size() + state.size()) / values_per_step);
         if (!set.add(std::move(state), rule))
             refuse(pc, "too many paths hold different records, sockets or locks here");

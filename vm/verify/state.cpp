@@ -49,6 +49,16 @@ bool same_kinds(const State& a, const State& b, SlotSet slots) {
     return a.debts == b.debts;
 }
 
+/// Whether one of the registers is zero in one state, and not in the other.
+bool told_apart(const State& a, const State& b, RegisterSet registers) {
+    const auto is_flag = [](const Value& one, const Value& other) {
+        return one.is_zero() && other.number.range.low > 0;
+    };
+    for (uint8_t reg = 0; reg < register_count; ++reg)
+        if (registers[reg] && (is_flag(a[Reg{reg}], b[Reg{reg}]) || is_flag(b[Reg{reg}], a[Reg{reg}]))) return true;
+    return false;
+}
+
 /// Roughly how much a join of the two would lose.
 unsigned distance(const State& a, const State& b, SlotSet slots) {
     if (a.debts != b.debts) return UINT32_MAX;
@@ -113,10 +123,8 @@ void State::join(const State& other) {
 
 void State::widen(const State& other) { merge(other, weir::widen); }
 
-bool StateSet::add(State state, Rule rule) {
-    State* partner = rule.all ? nullptr : alike(state, rule.slots);
-    for (State& known : states_)
-        if (rule.all && known.knows_the_same(state)) partner = &known;
+bool StateSet::add(State state, const Rule& rule) {
+    State* partner = alike(state, rule);
     if (!partner && states_.size() < max_apart) {
         states_.push_back(std::move(state));
         return true;
@@ -129,9 +137,11 @@ bool StateSet::add(State state, Rule rule) {
     return true;
 }
 
-State* StateSet::alike(const State& state, SlotSet slots) {
-    const auto found =
-        std::ranges::find_if(states_, [&](const State& known) { return same_kinds(known, state, slots); });
+State* StateSet::alike(const State& state, const Rule& rule) {
+    const auto found = std::ranges::find_if(states_, [&](const State& known) {
+        return rule.all ? known.knows_the_same(state)
+                        : !told_apart(known, state, rule.tested) && same_kinds(known, state, rule.slots);
+    });
     return found == states_.end() ? nullptr : &*found;
 }
 

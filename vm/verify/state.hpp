@@ -94,12 +94,13 @@ public:
     struct Rule {
         bool all = false;             ///< All that differ, and not only those with different kinds of value.
         SlotSet slots = ~SlotSet{0};  ///< The running function's stack slots whose kinds matter.
+        RegisterSet tested{};         ///< Also those that these registers tell apart, as a flag or a result does.
     };
 
     /// Returns false if there is no room and no state with the same debts.
-    [[nodiscard]] bool add(State state, Rule rule);
-    /// A state with the same kinds of value and the same debts, or null.
-    State* alike(const State& state, SlotSet slots = ~SlotSet{0});
+    [[nodiscard]] bool add(State state, const Rule& rule);
+    /// A state that the rule does not keep apart from this one, or null.
+    State* alike(const State& state, const Rule& rule);
 
     const std::vector<State>& states() const { return states_; }
     std::vector<State> take() { return std::move(states_); }
