@@ -41,7 +41,7 @@ std::string Input::read_all(size_t limit) {
     std::string all;
     for (std::array<uint8_t, 1 << 16> part; const size_t size = read(part, never);) {
         if (all.size() + size > limit) throw Error(name_, fmt::format("is over the limit of {} bytes", limit));
-        all.append(part.begin(), part.begin() + size);
+        all.append(reinterpret_cast<const char*>(part.data()), size);
     }
     return all;
 }
