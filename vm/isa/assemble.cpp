@@ -82,7 +82,7 @@ private:
         static const auto mnemonics = make_mnemonics();
         const auto found = mnemonics.find(name);
         if (found == mnemonics.end()) in_.fail(fmt::format("there is no instruction '{:.40}'", name));
-        append(std::visit([this](auto blank) -> Instruction { return with_operands(blank); }, found->second));
+        append(std::visit([this](auto blank) -> Instruction { return this->with_operands(blank); }, found->second));
         if (std::holds_alternative<LoadImmediate>(out_.code.back())) append(Filler{});
     }
 
