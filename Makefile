@@ -76,6 +76,12 @@ build/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CODE))
 	clang-tidy-19 --quiet $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
+# Two headers that define one name would otherwise link without a word, and share each other's inline functions.
+lint: build/tidy/headers.ok
+build/tidy/headers.ok: $(filter %.hpp,$(CODE))
+	@mkdir -p $(@D) && printf '#include "%s"\n' $(filter-out tools/bench/%,$^) > $(@:.ok=.cpp)
+	$(CXX) $(LANGUAGE) -fsyntax-only $(@:.ok=.cpp) && touch $@
+
 clean: ## remove build/
 	$(RM) -r build
 

@@ -14,6 +14,9 @@ struct {
     __uint(max_entries, 1 << 20);
 } hellos SEC(".maps");
 
+/// Keeps the type in the object, so that events can be decoded.
+const struct hello* hello_type;
+
 /// Names that found the ring full.
 __u64 lost;
 

@@ -57,11 +57,8 @@ std::optional<RunArguments> parse_run_arguments(int argc, char** argv) {
         ->delimiter(',')
         ->needs(output);
     text("--program", "NAME", arguments.program, "which program of the file to run");
-    parsed("--hook", "HOOK", "xdp, tc, socket or cgroup, if the file does not say", [&](const std::string& name) {
-        arguments.object.hook = hook_named(name);
-        if (!arguments.object.hook)
-            throw Error("--hook " + name, "there is no such hook", "choose xdp, tc, socket or cgroup");
-    });
+    parsed("--hook", "HOOK", "xdp, tc, socket or cgroup, if the file does not say",
+           [&](const std::string& name) { arguments.object.hook = hook_from(name); });
     text("--engine", "ENGINE", engine, "jit (the default), interpreter or kernel");
     text("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
     text("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");

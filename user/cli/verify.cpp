@@ -138,8 +138,7 @@ int verify_command(int argc, char** argv) {
         "read.\n\n"
         "Examples:\n  weir verify flows.o --kernel 6.1\n  tcpdump -d 'tcp port 80' | weir verify -");
     if (!parse_arguments(app, argc, argv)) return exit_done;
-    if (!hook.empty() && !(options.hook = hook_named(hook)))
-        throw Error("--hook " + hook, "there is no such hook", "use xdp, tc, socket or cgroup");
+    if (!hook.empty()) options.hook = hook_from(hook);
     if (memory_size) options.hook = &memory_hook;
     const auto release = kernel.empty() ? std::nullopt : std::optional(version_from(kernel));
 

@@ -83,7 +83,7 @@ private:
 
     void read_types() {
         for_each<bpf_func_info>([&](Routines::Position at, const bpf_func_info& record) {
-            if (types_[checked(record.type_id)].kind != Type::Kind::function)
+            if (types_[checked(record.type_id)].kind != BtfType::Kind::function)
                 damaged(elf_.file(), ".BTF.ext takes type {} for a function", record.type_id);
             if (at.routine && at.pc == 0) at.routine->type = record.type_id;
         });

@@ -5,7 +5,7 @@
 namespace weir::object {
 namespace {
 
-using Kind = Type::Kind;
+using Kind = BtfType::Kind;
 
 struct Definition {
     MapSpec map;
@@ -18,7 +18,7 @@ public:
         : types_(types), file_(file), name_(std::move(name)) {}
 
     Definition read(TypeId id) const {
-        const Type& type = types_.plain(id);
+        const BtfType& type = types_.plain(id);
         if (type.kind != Kind::structure) fail("is not a struct", "define it with __uint and __type");
         Definition definition{.map = {.name = name_}};
         MapSpec& map = definition.map;
@@ -48,7 +48,7 @@ public:
     }
 
     TypeId member_type(const Member& values) const {
-        const Type& array = types_.plain(values.type);
+        const BtfType& array = types_.plain(values.type);
         if (array.kind != Kind::array) malformed(values);
         return pointee(array.target, values);
     }
@@ -62,14 +62,14 @@ private:
     }
 
     TypeId pointee(TypeId id, const Member& field) const {
-        const Type& pointer = types_.plain(id);
+        const BtfType& pointer = types_.plain(id);
         if (pointer.kind != Kind::pointer) malformed(field);
         return pointer.target;
     }
 
     /// A number is written as a pointer to an array of that length.
     uint32_t number(const Member& field) const {
-        const Type& array = types_.plain(pointee(field.type, field));
+        const BtfType& array = types_.plain(pointee(field.type, field));
         if (array.kind != Kind::array) malformed(field);
         return array.count;
     }

@@ -23,7 +23,7 @@ struct Unsupported {
 /// One field, as the program declared it and as the kernel has it.
 struct Match {
     std::string name;
-    const Type* declared;
+    const BtfType* declared;
     const Member* member = nullptr;       ///< Null for an element.
     std::optional<Layout::Field> actual;  ///< Its offset counts from the root.
 
@@ -67,7 +67,7 @@ private:
 
     void apply(const CoreRelocation& relocation) {
         if (relocation.kind == BPF_CORE_TYPE_ID_LOCAL) return;
-        const Type& root = types_.plain(relocation.root);
+        const BtfType& root = types_.plain(relocation.root);
         const Layout* layout = root.has_fields() ? find_layout(without_flavour(root.name)) : nullptr;
         if (!layout)
             throw Unsupported{fmt::format("CO-RE relocation on {}, which may differ between kernels",
@@ -114,13 +114,13 @@ private:
         return index;
     }
 
-    Match follow(std::string_view path, const Type& root, const Layout& layout) const {
+    Match follow(std::string_view path, const BtfType& root, const Layout& layout) const {
         Match match{.name = std::string(layout.name),
                     .declared = &root,
                     .actual = Layout::Field{{}, take_index(path) * layout.size, layout.size, 0, layout.name}};
         while (!path.empty()) {
             const uint32_t index = take_index(path);
-            if (match.declared->kind == Type::Kind::array)
+            if (match.declared->kind == BtfType::Kind::array)
                 enter_element(match, index);
             else if (match.declared->has_fields() && index < match.declared->members.size())
                 enter_member(match, match.declared->members[index]);
@@ -167,9 +167,9 @@ private:
     }
 
     static void resize_access(Slot& slot, const Match& match) {
-        const Type& declared = *match.declared;
+        const BtfType& declared = *match.declared;
         if (!accesses_memory(slot) || declared.size == match.actual_size()) return;
-        if (declared.has_fields() || declared.kind == Type::Kind::array) return;
+        if (declared.has_fields() || declared.kind == BtfType::Kind::array) return;
         const auto* width = std::ranges::find(opcodes::sizes, match.actual_size(), &opcodes::Row<uint8_t>::meaning);
         const bool is_whole = BPF_MODE(slot.opcode) == BPF_MEM && declared.size <= 8 &&
                               std::has_single_bit(declared.size) &&

@@ -38,13 +38,13 @@ std::optional<uint8_t> hex_byte(std::string_view text) {
 
 bool Field::is_big_endian() const {
     if (bit_size != 0) return false;
-    for (TypeId alias = id; types[alias].kind == Type::Kind::alias; alias = types[alias].target)
+    for (TypeId alias = id; types[alias].kind == BtfType::Kind::alias; alias = types[alias].target)
         if (std::ranges::find(big_endian_types, types[alias].name) != std::end(big_endian_types)) return true;
     return false;
 }
 
 bool Field::is_string() const {
-    return type().kind == Type::Kind::array && element(0).type().name == "char" && element(0).type().size == 1;
+    return type().kind == BtfType::Kind::array && element(0).type().name == "char" && element(0).type().size == 1;
 }
 
 uint64_t Field::read(Bytes whole) const {
@@ -63,7 +63,7 @@ void Field::write(std::span<uint8_t> whole, uint64_t value) const {
 }
 
 std::string_view Field::name_of(uint64_t value) const {
-    if (type().kind == Type::Kind::boolean && value <= 1) return value != 0 ? "true" : "false";
+    if (type().kind == BtfType::Kind::boolean && value <= 1) return value != 0 ? "true" : "false";
     const auto found = std::ranges::find(type().members, value, &Member::value);
     return found == type().members.end() ? "" : found->name;
 }

@@ -15,7 +15,7 @@ struct Field {
     uint64_t bit_offset = 0;  ///< In the whole value, which is what the functions here take.
     uint32_t bit_size = 0;    ///< Above 0 for a bit-field.
 
-    const Type& type() const { return types.plain(id); }
+    const BtfType& type() const { return types.plain(id); }
     Field member(const Member& member) const {
         return {types, member.type, member.name, bit_offset + member.bit_offset, member.bit_size};
     }
@@ -28,7 +28,7 @@ struct Field {
     }
 
     /// A number or a pointer of at most 64 bits.
-    bool is_word() const { return (type().is_number() || type().kind == Type::Kind::pointer) && bits() <= 64; }
+    bool is_word() const { return (type().is_number() || type().kind == BtfType::Kind::pointer) && bits() <= 64; }
     uint32_t bits() const { return bit_size != 0 ? bit_size : type().size * 8; }
     bool is_big_endian() const;
     /// An array of plain `char`.

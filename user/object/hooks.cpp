@@ -64,7 +64,7 @@ Hooks by_section(std::string_view section) {
 
 Hooks by_argument(const Object::Entry& entry, const Types* types) {
     if (entry.functions.empty()) return any_hook;
-    const Type& prototype = types->plain((*types)[entry.functions.front().type].target);
+    const BtfType& prototype = types->plain((*types)[entry.functions.front().type].target);
     if (prototype.members.empty()) return any_hook;
     const std::string_view context = types->plain(types->plain(prototype.members.front().type).target).name;
     if (context == "xdp_md") return at_xdp;

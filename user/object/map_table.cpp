@@ -66,7 +66,7 @@ void set_types(MapSpec& map, const Types& types, TypeId key, TypeId value) {
     map.value_type = value;
     if (!types.plain(value).has_fields()) return;
     for (const Member& field : types.plain(value).members) {
-        const Type& type = types.plain(field.type);
+        const BtfType& type = types.plain(field.type);
         if (type.name == "bpf_spin_lock" && type.size == sizeof(bpf_spin_lock) && !map.lock_offset)
             map.lock_offset = field.bit_offset / 8;
     }

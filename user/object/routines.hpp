@@ -21,7 +21,7 @@ struct Routine {
 
     std::vector<Slot> slots;
     std::vector<Origin> origins;  ///< One for each slot. `instruction` is filled in by linking.
-    TypeId type = 0;              ///< A `Type::Kind::function`, if it is known.
+    TypeId type = 0;              ///< A `BtfType::Kind::function`, if it is known.
     std::vector<Reference> references;
     /// Why no program that reaches it can be verified. Its `origin.instruction` counts from `start`.
     std::optional<Refusal> refusal;

@@ -7,7 +7,7 @@
 namespace weir {
 
 using namespace object;
-using Kind = Type::Kind;
+using Kind = BtfType::Kind;
 
 /// Reads each record once, for the table of types and for the kernel's copy.
 class Types::Parser {
@@ -49,7 +49,7 @@ private:
         const Bytes start = records_.rest();
         const size_t first_member = result_.members_.size();
         const auto record = records_.read<btf_type>();
-        Type type = read_type(record);
+        BtfType type = read_type(record);
         type.name = strings_.string_at(record.name_off);
         const std::span members = std::span(result_.members_).subspan(first_member);
         type.members = members;
@@ -74,7 +74,7 @@ private:
                load<btf_var>(&whole[sizeof record]).linkage == BTF_VAR_GLOBAL_EXTERN;
     }
 
-    Type read_type(const btf_type& record) {
+    BtfType read_type(const btf_type& record) {
         switch (BTF_INFO_KIND(record.info)) {
         case BTF_KIND_INT: return read_integer(record);
         case BTF_KIND_PTR: return {.kind = Kind::pointer, .size = 8, .target = record.type};
@@ -121,14 +121,14 @@ private:
         return record.size;
     }
 
-    Type read_integer(const btf_type& record) {
+    BtfType read_integer(const btf_type& record) {
         const unsigned encoding = BTF_INT_ENCODING(records_.read<uint32_t>());
         return {.kind = encoding & BTF_INT_BOOL ? Kind::boolean : Kind::integer,
                 .is_signed = (encoding & BTF_INT_SIGNED) != 0,
                 .size = number_size(record, 16)};
     }
 
-    Type read_fields(const btf_type& record, Kind kind) {
+    BtfType read_fields(const btf_type& record, Kind kind) {
         const bool has_bit_fields = BTF_INFO_KFLAG(record.info);
         read_members<btf_member>(record, [&](const btf_member& field) {
             return Member{strings_.string_at(field.name_off), field.type,
@@ -138,7 +138,7 @@ private:
         return {.kind = kind, .size = record.size};
     }
 
-    Type read_enumerators(const btf_type& record) {
+    BtfType read_enumerators(const btf_type& record) {
         const bool is_signed = BTF_INFO_KFLAG(record.info);
         if (BTF_INFO_KIND(record.info) == BTF_KIND_ENUM)
             read_members<btf_enum>(record, [&](const btf_enum& entry) {
@@ -154,7 +154,7 @@ private:
     }
 
     /// clang leaves a section's size and its variables' offsets to the ELF tables.
-    void size_section(Type& type, btf_type record, const Section& section, std::span<Member> variables) {
+    void size_section(BtfType& type, btf_type record, const Section& section, std::span<Member> variables) {
         if (section.size > UINT32_MAX) fail("is a section of over 4 GiB");
         type.size = record.size = section.size;
         emit(record);
@@ -186,12 +186,12 @@ private:
     unsigned measure(TypeId id, unsigned depth) {
         if (heights_[id] != 0) return heights_[id];
         if (depth == max_depth) fail(id, "holds itself, or is nested too deeply");
-        Type& type = result_.types_[id];
+        BtfType& type = result_.types_[id];
         unsigned below = 0;
         uint64_t parts = 1;
         if (type.kind == Kind::alias || type.kind == Kind::array) {
             below = measure(type.target, depth + 1);
-            const Type& target = result_[type.target];
+            const BtfType& target = result_[type.target];
             const uint64_t count = type.kind == Kind::array ? type.count : 1;
             if (count * target.size > UINT32_MAX) fail(id, "is an array of over 4 GiB");
             type.size = count * target.size;
@@ -209,7 +209,7 @@ private:
     }
 
     void check_field(TypeId id, const Member& field) const {
-        const Type& type = result_.plain(field.type);
+        const BtfType& type = result_.plain(field.type);
         const uint64_t bits = type.size * 8ULL;
         if (field.bit_size != 0 ? !type.is_number() || field.bit_size > bits : field.bit_offset % 8 != 0)
             fail(id, "has an impossible bit-field");

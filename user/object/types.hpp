@@ -24,7 +24,7 @@ struct Member {
     uint64_t value = 0;  ///< An enumerator's, sign-extended if its type is signed.
 };
 
-struct Type {
+struct BtfType {
     enum class Kind : uint8_t {
         none,  ///< `void`, or a struct that is only declared.
         integer,
@@ -69,10 +69,10 @@ public:
 
     /// Ids are below this.
     TypeId count() const { return types_.size(); }
-    const Type& operator[](TypeId id) const { return types_[id]; }
+    const BtfType& operator[](TypeId id) const { return types_[id]; }
     /// Without its typedefs and qualifiers.
-    const Type& plain(TypeId id) const {
-        while (types_[id].kind == Type::Kind::alias) id = types_[id].target;
+    const BtfType& plain(TypeId id) const {
+        while (types_[id].kind == BtfType::Kind::alias) id = types_[id].target;
         return types_[id];
     }
 
@@ -88,7 +88,7 @@ private:
 
     std::vector<uint8_t> strings_;
     std::vector<uint8_t> btf_;
-    std::vector<Type> types_;
+    std::vector<BtfType> types_;
     std::vector<Member> members_;
     std::vector<TypeId> section_types_;
 };

@@ -12,7 +12,7 @@ namespace {
 
 using namespace object;
 using Json = nlohmann::ordered_json;
-using Kind = Type::Kind;
+using Kind = BtfType::Kind;
 
 /// Names come from the object, and JSON holds only valid UTF-8.
 std::string json_name(std::string_view name) { return escape(bytes_of(name)); }
@@ -36,7 +36,7 @@ Json word_json(const Field& field, uint64_t value) {
 }
 
 Json field_json(const Field& field, Bytes whole) {
-    const Type& type = field.type();
+    const BtfType& type = field.type();
     if (field.is_word()) return word_json(field, field.read(whole));
     if (field.is_string()) return escape(field.bytes(whole));
     if (type.name == "in6_addr" && is_address_size(type.size)) return address_text(field.bytes(whole));
@@ -90,7 +90,7 @@ std::optional<Number> parse_number(std::string_view text) {
     return Number{is_negative ? -size : size, is_negative && size != 0};
 }
 
-std::optional<Number> number_in(const Json& json, const Type& type) {
+std::optional<Number> number_in(const Json& json, const BtfType& type) {
     if (json.is_boolean()) return Number{json.get<bool>()};
     if (json.is_number_unsigned()) return Number{json.get<uint64_t>()};
     if (json.is_number_integer()) return Number{json.get<uint64_t>(), json.get<int64_t>() < 0};
@@ -108,7 +108,7 @@ public:
     explicit Writer(std::span<uint8_t> whole) : whole_(whole) {}
 
     void write(const Field& field, const Json& json, const std::string& path) const {
-        const Type& type = field.type();
+        const BtfType& type = field.type();
         if (field.is_word()) return write_word(field, json, path);
         if (field.is_string()) return write_string(field.bytes(whole_), json, path);
         if (type.has_fields() && json.is_object()) return write_members(field, json, path);
@@ -121,7 +121,7 @@ public:
 
 private:
     void write_word(const Field& field, const Json& json, const std::string& path) const {
-        const Type& type = field.type();
+        const BtfType& type = field.type();
         const uint64_t largest = UINT64_MAX >> (64 - field.bits()) >> type.is_signed;
         const auto smallest = static_cast<int64_t>(type.is_signed ? ~largest : 0);
         const auto number = number_in(json, type);

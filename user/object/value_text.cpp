@@ -9,7 +9,7 @@ namespace weir {
 namespace {
 
 using namespace object;
-using Kind = Type::Kind;
+using Kind = BtfType::Kind;
 using Words = std::initializer_list<std::string_view>;
 
 constexpr size_t most_elements = 16;
@@ -43,7 +43,7 @@ bool is_byte_array(const Field& field) {
 }
 
 bool is_address(const Field& field) {
-    const Type& type = field.type();
+    const BtfType& type = field.type();
     if (field.bit_size != 0 || !is_address_size(type.size) || field.is_string()) return false;
     if (type.has_fields() && type.name.ends_with("addr") && type.name != "sockaddr") return true;
     if (names_quantity(field.name)) return false;

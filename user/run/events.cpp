@@ -15,19 +15,19 @@ namespace {
 TypeId type_named(const Types* types, std::string_view name) {
     if (name.starts_with("struct ")) name.remove_prefix(name.find(' ') + 1);
     for (TypeId id = 1; types && id < types->count(); ++id)
-        if ((*types)[id].name == name && types->plain(id).size > 0 && (*types)[id].kind != Type::Kind::variable)
+        if ((*types)[id].name == name && types->plain(id).size > 0 && (*types)[id].kind != BtfType::Kind::variable)
             return id;
     return 0;
 }
 
 /// The struct that global pointers point to, if there is just one. Such a pointer is how a type is kept for this use.
 TypeId kept_type(const Types& types) {
-    std::set<const Type*> structs;
+    std::set<const BtfType*> structs;
     TypeId last = 0;
     for (TypeId id = 1; id < types.count(); ++id) {
-        if (types[id].kind != Type::Kind::variable) continue;
-        const Type& pointer = types.plain(types[id].target);
-        if (pointer.kind != Type::Kind::pointer || !types.plain(pointer.target).has_fields()) continue;
+        if (types[id].kind != BtfType::Kind::variable) continue;
+        const BtfType& pointer = types.plain(types[id].target);
+        if (pointer.kind != BtfType::Kind::pointer || !types.plain(pointer.target).has_fields()) continue;
         last = pointer.target;
         structs.insert(&types.plain(last));
     }

@@ -91,7 +91,7 @@ std::string Trace::access(const Step& step, Address at, unsigned size, std::stri
     case Type::stack: return size < 8 ? plain("stack") : "";  // A whole word may be a pointer that was spilled.
     case Type::map_value: return plain("value");
     case Type::packet_meta: return plain("metadata");
-    case Type::memory: return plain("record");
+    case Type::record: return plain("record");
     default: return {};
     }
 }

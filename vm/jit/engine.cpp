@@ -47,7 +47,7 @@ private:
     std::array<std::array<uint8_t, Batch::header_window>, stride> copies_;
 };
 
-uint64_t interpret(const Verified& program, const Input& input) {
+uint64_t interpret(const Verified& program, const HookInput& input) {
     return trusted_result(interpret(program.code(), *program.program().hook, input, program.facts().max_instructions),
                           program.program().name);
 }

@@ -219,7 +219,7 @@ private:
 
 }  // namespace
 
-Outcome interpret(const Code& code, const Hook& hook, const Input& input, uint64_t max_steps) {
+Outcome interpret(const Code& code, const Hook& hook, const HookInput& input, uint64_t max_steps) {
     return Interpreter(code, hook, input.packet, input.memory, max_steps).run();
 }
 

@@ -14,7 +14,7 @@ namespace weir {
 struct Environment;
 
 /// A hook's argument. Its row says which of the two it uses.
-struct Input {
+struct HookInput {
     Packet packet{};
     std::span<uint8_t> memory{};
 };
@@ -32,7 +32,7 @@ struct Outcome {
 
 /// Runs decoded code for at most `max_steps` instructions. Registers and stack start as zeros, and the program sees
 /// made-up addresses, so a run repeats exactly. It has no maps, and no more of a context than a `Packet` holds.
-Outcome interpret(const Code& code, const Hook& hook, const Input& input, uint64_t max_steps);
+Outcome interpret(const Code& code, const Hook& hook, const HookInput& input, uint64_t max_steps);
 
 /// The same over the environment's frame, with its maps and helpers. A tail call ends the run, and sets the
 /// environment's `next_program`. The observer is told that this is number `program`.

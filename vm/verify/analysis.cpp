@@ -76,7 +76,7 @@ private:
     };
 
     State initial_state() const {
-        State state{{Frame{}}};
+        State state{{CallFrame{}}};
         const bool has_memory = subject_.program.hook->argument == Hook::Argument::memory;
         state[r1] = Value::pointer(has_memory ? Type::memory : Type::context);
         if (has_memory) state[r2] = Value::of(Number::exactly(subject_.program.memory_size));
@@ -169,14 +169,14 @@ private:
     }
 
     std::vector<State> run_call(Pc pc, size_t function, State state) {
-        if (std::ranges::count(state.frames, function, &Frame::function) != 0)
+        if (std::ranges::count(state.frames, function, &CallFrame::function) != 0)
             step(state, pc).reject("it calls a function that is already running",
                                    "use a bounded loop in place of recursion");
         if (state.frames.size() == max_call_depth)
             step(state, pc).reject(fmt::format("calls nest more than {} deep", max_call_depth));
         calls_.emplace(state.frames.back().function, function);
 
-        Frame callee{function};
+        CallFrame callee{function};
         for (const Reg reg : {r1, r2, r3, r4, r5}) callee.registers[reg] = state[reg];
         callee.registers[frame_pointer] = Value::pointer(Type::stack, state.frames.size());
         state.forget(argument_registers);

@@ -41,7 +41,7 @@ private:
 
 bool same_kinds(const State& a, const State& b, SlotSet slots) {
     for (size_t depth = a.frames.size(); depth-- > 0; slots = ~SlotSet{0}) {
-        const Frame &ours = a.frames[depth], &theirs = b.frames[depth];
+        const CallFrame &ours = a.frames[depth], &theirs = b.frames[depth];
         if (!std::ranges::equal(ours.registers, theirs.registers, &Value::same_kind) ||
             !ours.stack.same_pointers(theirs.stack, slots))
             return false;
@@ -87,7 +87,7 @@ const Value& State::tied(Value& value) {
 
 size_t State::size() const {
     size_t values = 0;
-    for (const Frame& frame : frames) values += register_count + frame.stack.cell_count();
+    for (const CallFrame& frame : frames) values += register_count + frame.stack.cell_count();
     return values;
 }
 
@@ -102,8 +102,8 @@ void State::merge(const State& other, Finish finish) {
             both.room = std::max<int64_t>(std::min(sizes.room_of(ours), other.sizes.room_of(theirs)), Value::no_room);
         ours = finish(ours, both);
     };
-    for (size_t depth = 0; Frame & frame : frames) {
-        const Frame& theirs = other.frames[depth++];
+    for (size_t depth = 0; CallFrame & frame : frames) {
+        const CallFrame& theirs = other.frames[depth++];
         for (unsigned reg = 0; reg < register_count; ++reg) combine(frame.registers[reg], theirs.registers[reg]);
         frame.stack.join(theirs.stack, combine);
     }

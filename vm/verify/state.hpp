@@ -8,12 +8,12 @@
 
 namespace weir {
 
-struct Frame {
+struct CallFrame {
     size_t function = 0;
     std::array<Value, register_count> registers;
     Stack stack;
 
-    bool operator==(const Frame&) const = default;
+    bool operator==(const CallFrame&) const = default;
 };
 
 /// Lower bounds on the packet's size, in bytes.
@@ -48,7 +48,7 @@ struct History {
 };
 
 struct State {
-    std::vector<Frame> frames;  ///< The running function's is last.
+    std::vector<CallFrame> frames;  ///< The running function's is last.
     PacketSizes sizes;
     Debts debts;
     uint32_t tie_groups = Tie::packet_length;  ///< The highest in use.
@@ -65,7 +65,7 @@ struct State {
 
     template <class Visit>
     void for_each_value(Visit visit) {
-        for (Frame& frame : frames) {
+        for (CallFrame& frame : frames) {
             for (Value& value : frame.registers) visit(value);
             frame.stack.for_each_value(visit);
         }

@@ -19,7 +19,7 @@ int64_t answer(const Object& object, std::string_view name) {
 }
 
 void check_trimmed_structs(const std::string& compiler) {
-    const Object object = object_from(sample_bytes(Sample::core, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::core, compiler));
     const std::pair<std::string_view, int64_t> expected[] = {{"mark", offsetof(__sk_buff, mark)},
                                                              {"element", offsetof(__sk_buff, cb[2])},
                                                              {"anonymous", 16},
@@ -36,7 +36,7 @@ void check_trimmed_structs(const std::string& compiler) {
 }
 
 void check_refusals(const std::string& compiler) {
-    const Object object = object_from(sample_bytes(Sample::core, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::core, compiler));
     const std::pair<std::string_view, std::string_view> expected[] = {
         {"moved_bits", "iphdr.version is declared with other bits"},
         {"signed_narrowed", "iphdr.id is declared with 8 bytes, but has 2"},

@@ -38,7 +38,7 @@ void check_mistake(const Mistake& row) {
 }
 
 void check_other_files() {
-    const std::string& bytes = sample_bytes(Sample::modern);
+    const std::string& bytes = sample_bytes(ObjectSample::modern);
     const auto with = [&](size_t at, char byte) { return object_from(std::string(bytes).replace(at, 1, 1, byte)); };
     expect_error([] { object_from(""); }, "sample.o: is not an ELF object");
     expect_error([&] { with(5, 2); }, "big-endian");
@@ -61,7 +61,7 @@ void check_cycle() {
 }
 
 void check_text_stays_text() {
-    std::string bytes = sample_bytes(Sample::modern);
+    std::string bytes = sample_bytes(ObjectSample::modern);
     for (size_t at = 0; (at = bytes.find("plain", at)) != bytes.npos;) bytes.replace(at, 2, "\x1b\xff");
     const Object object = object_from(bytes);
     const Program& program = program_named(object, "\\x1b\\xffain").program;
@@ -101,7 +101,7 @@ std::vector<std::pair<size_t, size_t>> targets_in(const std::string& bytes) {
     return targets;
 }
 
-void check_mutations(Sample sample, const char* compiler) {
+void check_mutations(ObjectSample sample, const char* compiler) {
     const char* asked = std::getenv("WEIR_MUTATIONS");
     const size_t rounds = asked ? std::stoul(asked) : 1000;
     const std::string& sound = sample_bytes(sample, compiler);
@@ -131,7 +131,7 @@ Cases cases() {
                            {"a type that holds itself", check_cycle},
                            {"text stays text", check_text_stays_text}});
     for (const char* compiler : compilers)
-        for (const Sample sample : {Sample::modern, Sample::legacy, Sample::core})
+        for (const ObjectSample sample : {ObjectSample::modern, ObjectSample::legacy, ObjectSample::core})
             all.push_back({fmt::format("mutations of sample {}, {}", static_cast<int>(sample), compiler),
                            [=] { check_mutations(sample, compiler); }});
     return all;

@@ -40,7 +40,7 @@ std::string_view hook_of(const Object& object, std::string_view name) {
 }
 
 void check_btf_maps(const std::string& compiler) {
-    const Object object = object_from(sample_bytes(Sample::modern, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::modern, compiler));
     expect_equal(object.licence, "Dual BSD/GPL");
     expect_equal(summary(object, "counts"), "hash 4+16 x64 flags=1 pinned lock=8");
     expect_equal(summary(object, "tables"), "array_of_maps 4+4 x4 like tables.inner 0=second 3=first");
@@ -48,11 +48,12 @@ void check_btf_maps(const std::string& compiler) {
     expect_equal(summary(object, "ring"), "ringbuf 0+0 x8192");
     expect_equal(summary(object, "events"), fmt::format("perf_event_array 4+4 x{}", libbpf_num_possible_cpus()));
     expect_equal(summary(object, ".rodata"), "array 4+20 x1 flags=128 frozen");
-    expect_equal(summary(object_from(sample_bytes(Sample::core, compiler)), "jumps"), "prog_array 4+4 x3 2=callee");
+    expect_equal(summary(object_from(sample_bytes(ObjectSample::core, compiler)), "jumps"),
+                 "prog_array 4+4 x3 2=callee");
 }
 
 void check_legacy_maps(const std::string& compiler) {
-    const Object object = object_from(sample_bytes(Sample::legacy, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::legacy, compiler));
     expect_equal(summary(object, "plain"), "hash 4+8 x100 flags=1");
     expect_equal(summary(object, "by_index"), "hash_of_maps 4+4 x2 like plain");
     expect_equal(summary(object, "by_id"), "array_of_maps 4+4 x4 like inner 3=inner");
@@ -61,7 +62,7 @@ void check_legacy_maps(const std::string& compiler) {
 }
 
 void check_settings(const std::string& compiler) {
-    const std::string& bytes = sample_bytes(Sample::modern, compiler);
+    const std::string& bytes = sample_bytes(ObjectSample::modern, compiler);
     expect_equal(contents(object_from(bytes), ".rodata"), R"({limit=10 mode=quiet label="default" server=0.0.0.0})");
     const Object object = object_from(
         bytes, {.settings = {"limit=0x20", "mode=loud", "label=12", "server=10.0.0.1", "dropped=5", "spare=1"}});
@@ -76,7 +77,7 @@ void check_settings(const std::string& compiler) {
 }
 
 void check_against_libbpf(const std::string& compiler) {
-    const std::string& bytes = sample_bytes(Sample::modern, compiler);
+    const std::string& bytes = sample_bytes(ObjectSample::modern, compiler);
     const Object object = object_from(bytes);
     const std::unique_ptr<bpf_object, void (*)(bpf_object*)> theirs(
         bpf_object__open_mem(bytes.data(), bytes.size(), nullptr), bpf_object__close);
@@ -113,7 +114,7 @@ void check_against_libbpf(const std::string& compiler) {
 }
 
 void check_origins(const std::string& compiler) {
-    const Object object = object_from(sample_bytes(Sample::modern, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::modern, compiler));
     const Object::Entry& entry = program_named(object, "nested");
     std::string names;
     for (const auto [first, type] : entry.functions) {
@@ -140,11 +141,11 @@ void check_hooks(const std::string& compiler) {
         {"none", {"connect", "kprobe", "operations", "fentry", "other_typed"}},
         {"xdp", {"tail", "jumper"}},  // Like most of the others.
     };
-    const Object object = object_from(sample_bytes(Sample::legacy, compiler));
+    const Object object = object_from(sample_bytes(ObjectSample::legacy, compiler));
     for (const auto& [hook, names] : expected)
         for (const std::string_view name : names) expect_equal(hook_of(object, name), hook, name);
 
-    const Object told = object_from(sample_bytes(Sample::legacy, compiler), {.hook = &socket_hook});
+    const Object told = object_from(sample_bytes(ObjectSample::legacy, compiler), {.hook = &socket_hook});
     expect_equal(hook_of(told, "tail"), "socket");
     expect_equal(hook_of(told, "numbered"), "xdp");
 }

@@ -127,9 +127,9 @@ std::string compile_with_headers(std::string_view source, const Clang& clang) {
     return compile_bpf(fmt::format("#include <linux/bpf.h>\n#include <bpf/bpf_helpers.h>\n{}", source), clang);
 }
 
-const std::string& sample_bytes(Sample sample, const std::string& compiler) {
+const std::string& sample_bytes(ObjectSample sample, const std::string& compiler) {
     constexpr std::string_view sources[] = {modern, legacy, core};
-    static std::map<std::pair<Sample, std::string>, std::string> compiled;
+    static std::map<std::pair<ObjectSample, std::string>, std::string> compiled;
     std::string& bytes = compiled[{sample, compiler}];
     if (bytes.empty()) bytes = compile_with_headers(sources[static_cast<size_t>(sample)], {compiler});
     return bytes;

@@ -6,7 +6,7 @@
 
 namespace weir::test {
 
-enum class Sample : uint8_t {
+enum class ObjectSample : uint8_t {
     modern,  ///< BTF maps, global data and subprograms. libbpf can link it too.
     legacy,  ///< Old map definitions and section names.
     core,    ///< CO-RE, externs and other kinds of program.
@@ -15,7 +15,7 @@ enum class Sample : uint8_t {
 constexpr const char* compilers[] = {"clang-14", "clang-19"};
 
 /// Each is compiled once.
-const std::string& sample_bytes(Sample sample, const std::string& compiler = "clang-19");
+const std::string& sample_bytes(ObjectSample sample, const std::string& compiler = "clang-19");
 /// With <linux/bpf.h> and libbpf's helpers included first.
 std::string compile_with_headers(std::string_view source, const Clang& clang = {});
 

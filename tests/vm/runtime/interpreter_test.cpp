@@ -10,8 +10,8 @@ namespace {
 
 Outcome run(std::string_view source, const Hook& hook) {
     std::array<uint8_t, 8> bytes{1, 2, 3, 4, 5, 6, 7, 8};
-    const Input input =
-        &hook == &memory_hook ? Input{.memory = bytes} : Input{{bytes.data(), 8, 1500, {.mark = 0x1234}}};
+    const HookInput input =
+        &hook == &memory_hook ? HookInput{.memory = bytes} : HookInput{{bytes.data(), 8, 1500, {.mark = 0x1234}}};
     return interpret(assemble(source).code, hook, input, 1000);
 }
 

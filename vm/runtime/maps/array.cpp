@@ -22,10 +22,11 @@ public:
     }
 
     int update(const uint8_t* key, const uint8_t* value, uint64_t flags) override {
-        if (!allows(flags)) return -EINVAL;
+        if (!allows(flags & ~BPF_F_LOCK)) return -EINVAL;
         uint8_t* const place = find(*this, key);
         if (!place) return -E2BIG;
         if (flags & BPF_NOEXIST) return -EEXIST;
+        if (!allows(flags)) return -EINVAL;
         copy_value(place, value);
         return 0;
     }

@@ -118,7 +118,7 @@ QUEUE(pile, STACK, 4);
 
 static __always_inline void try_table(void* map, __u32 size) {
     __u32 key = size % 13, gone = size % 11;
-    RECORD(bpf_map_update_elem(map, &key, &size, size % 4));
+    RECORD(bpf_map_update_elem(map, &key, &size, size % 5));
     RECORD(bpf_map_lookup_elem(map, &gone) != 0);
     if (size % 7 == 0) RECORD(bpf_map_delete_elem(map, &gone));
 }
