@@ -146,18 +146,20 @@ int verify_command(int argc, char** argv) {
     ProgramFile file = read_program_file(input, options);
     if (file.object.programs.empty())
         throw Error(file.name, "holds no programs", "give each a section, such as SEC(\"xdp\")");
-    const Program* chosen = only.empty() ? nullptr : &file.program_named(only).program;
+    for (Object::Entry& entry : file.object.programs) entry.program.memory_size = memory_size.value_or(0);
+    const Object::Entry* chosen = only.empty() ? nullptr : &file.program_named(only);
     std::vector<Report> reports;
-    for (Object::Entry& entry : file.object.programs) {
-        entry.program.memory_size = memory_size.value_or(0);
-        reports.push_back(report_on(entry, release));
-    }
+    if (chosen) reports.push_back(report_on(*chosen, release));
+    // The others matter to a chosen program only as the targets of its tail calls.
+    if (!chosen || reports.front().tail_calls)
+        for (const Object::Entry& entry : file.object.programs)
+            if (&entry != chosen) reports.push_back(report_on(entry, release));
 
     std::string text;
     Json programs = Json::array();
     int status = exit_done;
     for (const Report& report : reports) {
-        if (chosen && report.program != chosen) continue;
+        if (chosen && report.program != &chosen->program) continue;
         const uint64_t cost = cost_with_tail_calls(report, reports);
         if (json)
             programs.push_back(as_json(report, cost));
