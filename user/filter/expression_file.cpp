@@ -2,12 +2,12 @@
 
 #include "user/capture/input.hpp"
 #include "vm/base/error.hpp"
+#include "vm/base/scanner.hpp"
 
 namespace weir {
 namespace {
 
 constexpr size_t max_file_size = 16 << 20;
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 }  // namespace
 

@@ -11,7 +11,6 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view no_break_space = "\xc2\xa0";  // Listings copied from web pages are full of these.
 constexpr size_t longest_quote = 40;
 

@@ -8,6 +8,8 @@
 
 namespace weir {
 
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 /// Moves through a text one line at a time. Spacing and letter case do not matter, nor does the kind of line end or
 /// a byte-order mark. Lines that are blank or start with `#` are passed over, and `//` starts a comment anywhere.
 class Scanner {

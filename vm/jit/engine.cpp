@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "vm/base/error.hpp"
 #include "vm/jit/lanes/kernel.hpp"

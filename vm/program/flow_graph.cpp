@@ -24,10 +24,7 @@ const Pc* jump_target(const Instruction& in) { return std::holds_alternative<Cal
 /// The helper that an instruction calls at any hook of the kernel's, or null.
 const Helper* helper_called(const Instruction& in) {
     const auto* call = std::get_if<CallHelper>(&in);
-    if (!call || call->number.reg) return nullptr;
-    const auto helpers = all_helpers();
-    const auto found = std::ranges::find(helpers, static_cast<uint32_t>(call->number.imm), &Helper::number);
-    return found == helpers.end() ? nullptr : &*found;
+    return call && !call->number.reg ? find_helper(call->number.imm) : nullptr;
 }
 
 /// Whether it is a call of a helper that can return in several states. Like a local call, that ends its block.

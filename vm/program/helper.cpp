@@ -124,6 +124,11 @@ constexpr Helper helpers[] = {
 
 std::span<const Helper> all_helpers() { return helpers; }
 
+const Helper* find_helper(uint64_t helper_number) {
+    const auto* found = std::ranges::find(helpers, helper_number, &Helper::number);
+    return found == std::end(helpers) ? nullptr : found;
+}
+
 const Helper* find_helper(const Hook& hook, uint64_t helper_number) {
     const auto* found = std::ranges::find_if(
         helpers, [&](const Helper& helper) { return helper.number == helper_number && (helper.hooks & hook.bit); });

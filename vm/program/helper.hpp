@@ -55,6 +55,8 @@ struct Helper {
 
 std::span<const Helper> all_helpers();
 
+/// The kernel's helper of that number, whichever hooks offer it, or null if weir does not model it.
+const Helper* find_helper(uint64_t number);
 /// Null if weir does not model that helper at that hook.
 const Helper* find_helper(const Hook& hook, uint64_t number);
 

@@ -117,7 +117,6 @@ private:
             state.cost += !std::holds_alternative<Filler>(instruction);
             if (std::optional<State>& success = current.on_success()) {
                 ++success->cost;
-
                 send(work, id, block.next, *std::move(success));
             }
         }

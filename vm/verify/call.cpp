@@ -60,9 +60,8 @@ const Helper& Step::helper_called(const CallHelper& in) {
     const int64_t id = signed_low(number.number);
     const Helper* helper = find_helper(hook, id);
     if (!helper) {
-        const auto elsewhere = std::ranges::find(all_helpers(), id, &Helper::number);
-        if (elsewhere == all_helpers().end())
-            unsupported(fmt::format("it calls helper {}, which weir does not model", id));
+        const Helper* elsewhere = find_helper(id);
+        if (!elsewhere) unsupported(fmt::format("it calls helper {}, which weir does not model", id));
         reject(fmt::format("it calls bpf_{}, which the {} hook does not offer", elsewhere->name, hook.name));
     }
     note({Type::number, static_cast<int32_t>(helper->number)});

@@ -62,7 +62,8 @@ SEC("xdp") int third(struct xdp_md* ctx) { return (int)bpf_ringbuf_query(&ring, 
 
 void tail_calls_are_in_the_cost() {
     const Finished finished = run_on(
-        R"(struct { __uint(type, BPF_MAP_TYPE_PROG_ARRAY); __uint(max_entries, 1); __type(key, int); __type(value, int); } next SEC(".maps");
+        R"(struct { __uint(type, BPF_MAP_TYPE_PROG_ARRAY); __uint(max_entries, 1);
+    __type(key, int); __type(value, int); } next SEC(".maps");
 SEC("xdp") int again(struct xdp_md* ctx) { bpf_tail_call(ctx, &next, 0); return XDP_PASS; })",
         "weir verify a.o");
     expect_contains(finished.out, "at most 5 for a packet (170 with tail calls)");

@@ -18,7 +18,8 @@ constexpr Row table[] = {
     {"tcpdump -d is accepted", "tcpdump -d arp | weir verify -", 0,
      "standard input: accepted for the socket hook: 9 eBPF instructions, at most 7 for a packet"},
     {"tcpdump -ddd is accepted, in JSON", "tcpdump -ddd arp > arp.txt; weir verify arp.txt --json | tr -d ' \\n'", 0,
-     R"({"programs":[{"name":"arp","hook":"socket","verdict":"accepted","instructions":9,"max_instructions":7,"verify_us":)"},
+     R"({"programs":[{"name":"arp","hook":"socket","verdict":"accepted","instructions":9,)"
+     R"("max_instructions":7,"verify_us":)"},
     {"a refusal shows the line and the fix", "printf '(000) ld [-50]\\n(001) ret' > f; weir verify f", 1,
      "f:1: rejected: instruction 0: it reads at offset -50, before the start of the packet\n"
      "    (000) ld [-50]\n  fix: count offsets from the packet's first byte\n"},
