@@ -38,7 +38,7 @@ $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
-$(CORE): $(call objects,vm user/capture user/filter user/hook user/object user/run)
+$(CORE): $(call objects,vm $(filter-out user/cli,$(wildcard user/*)))
 	@$(RM) $@
 	$(AR) rcsT $@ $^
 
@@ -85,5 +85,5 @@ build/tidy/headers.ok: $(filter %.hpp,$(CODE))
 clean: ## remove build/
 	$(RM) -r build
 
-include filters/rules.mk $(wildcard tools/*/rules.mk)
+include $(wildcard */rules.mk user/*/rules.mk tools/*/rules.mk)
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

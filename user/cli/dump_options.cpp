@@ -113,6 +113,8 @@ constexpr Flag live_flags[] = {
      [](Options o, Value) { o.interface.promiscuous = false; }},
     {0, "immediate-mode", nullptr, "take each packet at once, not within 0.1 s",
      [](Options o, Value) { o.interface.latency = {}; }},
+    {0, "hook", "HOOK", "capture at xdp or tc, and show the verdicts of weir's programs there",
+     [](Options o, Value v) { o.hook = v.text; }},
     {'Z', "relinquish-privileges", "USER", "become this user once the source is open",
      [](Options o, Value v) { o.user = v.text; }},
 };
@@ -121,7 +123,8 @@ constexpr Flag filter_flags[] = {
     {'F', nullptr, "FILE", "read the expression from a file", [](Options o, Value v) { o.expression_file = v.text; }},
     {'d', nullptr, nullptr, "print libpcap's code and stop; -dd as C, -ddd as numbers", next_listing_form},
     {'O', "no-optimize", nullptr, "do not run libpcap's optimiser", [](Options o, Value) { o.optimise = false; }},
-    {0, "literal", nullptr, "give the expression exactly libpcap's meaning (the default)", already_so},
+    {0, "literal", nullptr, "give the expression exactly libpcap's meaning",
+     [](Options o, Value) { o.literal = true; }},
     {0, "engine", "NAME", "jit (the fastest), interpreter, scalar, avx2 or avx512", set_engine},
 };
 

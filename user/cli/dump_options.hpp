@@ -19,8 +19,11 @@ struct DumpOptions {
     std::optional<std::string> input;
     InterfaceOptions interface;  ///< Its name is as it was typed, or empty.
 
+    std::optional<std::string> hook;
+
     std::string expression;
     std::optional<std::string> expression_file;
+    bool literal = false;
     bool optimise = true;
     EngineKind engine = fastest_engine();
 

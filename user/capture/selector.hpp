@@ -1,0 +1,16 @@
+#pragma once
+
+#include "vm/program/packet.hpp"
+
+namespace weir {
+
+/// Says which of one link's packets are wanted. Any number of threads may use it at once.
+class Selector {
+public:
+    virtual ~Selector() = default;
+
+    /// Writes `batch.count` verdicts, of which 0 rejects.
+    virtual void run(const Batch& batch, uint32_t* verdicts) const = 0;
+};
+
+}  // namespace weir
