@@ -111,9 +111,9 @@ bool CaptureFile::needs_libpcap() const {
     }
 }
 
-void CaptureFile::scan_with_libpcap(const Engine* filter, Delivery& delivery) {
+void CaptureFile::scan_with_libpcap(const Selector* filter, Delivery& delivery) {
     flush_when_idle_ = &delivery;
-    while (!delivery.is_full()) {
+    for (uint64_t number = 1; !delivery.is_full(); ++number) {
         const long offset = std::ftell(pcap_file(handle_.get()));
         pcap_pkthdr* header = nullptr;
         const uint8_t* data = nullptr;
@@ -121,12 +121,15 @@ void CaptureFile::scan_with_libpcap(const Engine* filter, Delivery& delivery) {
         if (feed_failure_) std::rethrow_exception(feed_failure_);
         if (status == PCAP_ERROR_BREAK || stop_.requested()) return;
         if (status < 0) throw Error(fmt::format("{}: offset {}", input_.name(), offset), pcap_geterr(handle_.get()));
-        const Record record = record_of(*header, data);
-        if (!filter || filter->run(Packet{data, header->caplen, header->len}) != 0) delivery.take({&record, 1});
+        Record record = record_of(*header, data);
+        record.number = number;
+        uint32_t verdict = 1;
+        if (filter) filter->run(Batch{&data, &header->caplen, &header->len, 1}, &verdict);
+        if (verdict != 0) delivery.take({&record, 1});
     }
 }
 
-void CaptureFile::scan(const Engine* filter, Delivery& delivery) {
+void CaptureFile::scan(const Selector* filter, Delivery& delivery) {
     if (needs_libpcap()) return scan_with_libpcap(filter, delivery);
     const RecordFormat format{link_of(*handle_).swapped, snap_length_of(*handle_)};
     if (input_.is_file())

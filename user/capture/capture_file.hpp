@@ -6,7 +6,7 @@
 #include "user/capture/input.hpp"
 #include "user/capture/libpcap.hpp"
 #include "user/capture/pcap_format.hpp"
-#include "vm/jit/engine.hpp"
+#include "user/capture/selector.hpp"
 
 namespace weir {
 
@@ -24,7 +24,7 @@ public:
 
     /// Delivers what `filter` selects, until the input ends, `delivery` is full or a stop is requested. Damage is an
     /// `Error` that names its offset, thrown after every whole packet before it has been delivered.
-    void scan(const Engine& filter, Delivery& delivery) { scan(&filter, delivery); }
+    void scan(const Selector& filter, Delivery& delivery) { scan(&filter, delivery); }
     /// The same, for every packet.
     void scan(Delivery& delivery) { scan(nullptr, delivery); }
 
@@ -34,8 +34,8 @@ private:
     /// What libpcap reads: the header again, then the rest of the input.
     ssize_t feed_libpcap(std::span<uint8_t> into) noexcept;
     bool needs_libpcap() const;
-    void scan(const Engine* filter, Delivery& delivery);
-    void scan_with_libpcap(const Engine* filter, Delivery& delivery);
+    void scan(const Selector* filter, Delivery& delivery);
+    void scan_with_libpcap(const Selector* filter, Delivery& delivery);
 
     Input& input_;
     const Stop& stop_;

@@ -81,7 +81,7 @@ void Chunk::check_not_truncated(std::string_view file_name) const {
                 "every packet before it was read");
 }
 
-size_t Chunk::select_with(const Engine& filter) {
+size_t Chunk::select_with(const Selector& filter) {
     uint32_t* const verdicts = verdicts_.get();
     const size_t count = count_;
     filter.run(Batch{data_.get(), captured_.get(), length_.get(), count, true}, verdicts);
@@ -96,7 +96,7 @@ size_t Chunk::select_with(const Engine& filter) {
     return selected;
 }
 
-void Chunk::select(const Engine* filter, const Delivery& delivery) {
+void Chunk::select(const Selector* filter, const Delivery& delivery) {
     selected_ = filter ? select_with(*filter) : count_;
     if (delivery.only_counts()) return;
     if (!filter) std::iota(&verdicts_[0], &verdicts_[count_], 0);
@@ -104,11 +104,13 @@ void Chunk::select(const Engine* filter, const Delivery& delivery) {
     selection_.clear();
     for (const uint32_t i : std::span(verdicts_.get(), selected_)) {
         const RecordHeader header = header_at(data_[i] - sizeof(RecordHeader));
-        selection_.push_back({header.seconds, header.fraction, header.length, {data_[i], captured_[i]}});
+        selection_.push_back({header.seconds, header.fraction, header.length, {data_[i], captured_[i]}, i + 1});
     }
 }
 
-void Chunk::deliver(Delivery& delivery) const {
+void Chunk::deliver(Delivery& delivery, uint64_t& packets_before) {
+    for (Record& record : selection_) record.number += packets_before;
+    packets_before += count_;
     if (delivery.only_counts())
         delivery.count(selected_);
     else

@@ -7,8 +7,8 @@
 #include "user/capture/delivery.hpp"
 #include "user/capture/libpcap.hpp"
 #include "user/capture/pcap_format.hpp"
+#include "user/capture/selector.hpp"
 #include "vm/base/error.hpp"
-#include "vm/jit/engine.hpp"
 
 namespace weir {
 
@@ -46,8 +46,8 @@ public:
     void check_not_truncated(std::string_view file_name) const;
 
     /// Without a filter, it selects them all.
-    void select(const Engine* filter, const Delivery& delivery);
-    void deliver(Delivery& delivery) const;
+    void select(const Selector* filter, const Delivery& delivery);
+    void deliver(Delivery& delivery, uint64_t& packets_before);
 
 private:
     static constexpr size_t capacity = usual_size + sizeof(RecordHeader) + max_snap_length;
@@ -55,7 +55,7 @@ private:
 
     template <bool swapped>
     void walk_records();
-    size_t select_with(const Engine& filter);
+    size_t select_with(const Selector& filter);
     RecordHeader header_at(const uint8_t* start) const;
     bool has_next_header() const { return walked_ + sizeof(RecordHeader) <= filled_; }
     size_t next_record_size() const;

@@ -15,12 +15,19 @@ struct Link {
     bool swapped = false;  ///< Written in the other byte order, which some link headers show.
 };
 
+struct Origin;
+
 /// A captured packet. It borrows its bytes.
 struct Record {
     uint32_t seconds = 0;
-    uint32_t fraction = 0;  ///< In the link's precision. A damaged file can hold a second or more here.
+    uint32_t fraction = 0;  ///< In the capture's precision. A damaged file can hold a second or more here.
     uint32_t length = 0;    ///< On the wire.
     Bytes bytes;
+
+    // Only a packet from a file has these.
+    uint64_t number = 0;             ///< Its place in the input, from 1.
+    const Origin* origin = nullptr;  ///< The interface that captured it.
+    const uint8_t* block = nullptr;  ///< The pcapng block that holds it, if one does.
 };
 
 }  // namespace weir

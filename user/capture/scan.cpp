@@ -35,7 +35,7 @@ void attempt(std::exception_ptr& failure, const auto& step) {
 /// forever.
 class FileScan {
 public:
-    FileScan(const Input& input, const Engine* filter, Delivery& delivery, const Stop& stop)
+    FileScan(const Input& input, const Selector* filter, Delivery& delivery, const Stop& stop)
         : input_(input), filter_(filter), delivery_(delivery), stop_(stop) {}
 
     void work(Chunk& chunk) noexcept {
@@ -64,7 +64,7 @@ private:
 
         const Turns::Turn turn(deliveries_, number);
         if (delivery_ended_) return;
-        attempt(failure, [&] { chunk.deliver(delivery_); });
+        attempt(failure, [&] { chunk.deliver(delivery_, packets_); });
         // Damage beyond the last packet that was asked for is no failure.
         failure_ = failure || delivery_.is_full() ? failure : read_failure;
         if (failure_ || is_last || delivery_.is_full()) delivery_ended_ = true;
@@ -91,7 +91,7 @@ private:
     }
 
     const Input& input_;
-    const Engine* filter_;
+    const Selector* filter_;
     Delivery& delivery_;
     const Stop& stop_;
     std::atomic<uint64_t> next_chunk_ = 0;
@@ -101,13 +101,14 @@ private:
     bool walk_ended_ = false;
 
     Turns deliveries_;  ///< Guards `delivery_`, and changes to the two below.
+    uint64_t packets_ = 0;
     std::exception_ptr failure_;
     std::atomic<bool> delivery_ended_ = false;
 };
 
 }  // namespace
 
-void scan_file(const Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop) {
+void scan_file(const Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop) {
     FileScan scan(input, filter, delivery, stop);
     Chunk own_chunk(format);
     std::vector<std::jthread> helpers;
@@ -121,8 +122,9 @@ void scan_file(const Input& input, RecordFormat format, const Engine* filter, De
     scan.throw_any_failure();
 }
 
-void scan_stream(Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop) {
+void scan_stream(Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop) {
     Chunk chunk(format);
+    uint64_t packets = 0;
     for (chunk.restart_at(sizeof(FileHeader));; chunk.keep_remainder()) {
         if (input.is_idle()) delivery.flush();
         const size_t added = input.read(chunk.space(Chunk::usual_size), stop);
@@ -133,7 +135,7 @@ void scan_stream(Input& input, RecordFormat format, const Engine* filter, Delive
         std::exception_ptr damage;
         attempt(damage, [&] { chunk.walk(chunk.next_record(), input.name()); });
         chunk.select(filter, delivery);
-        chunk.deliver(delivery);
+        chunk.deliver(delivery, packets);
         if (delivery.is_full()) return;
         if (damage) std::rethrow_exception(damage);
     }

@@ -8,9 +8,9 @@
 namespace weir {
 
 /// Reads a regular file, on as many cores as pay.
-void scan_file(const Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop);
+void scan_file(const Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop);
 
 /// Reads a pipe or device, and delivers each packet as soon as it is whole.
-void scan_stream(Input& input, RecordFormat format, const Engine* filter, Delivery& delivery, const Stop& stop);
+void scan_stream(Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop);
 
 }  // namespace weir

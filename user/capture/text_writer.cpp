@@ -9,7 +9,7 @@ constexpr size_t flush_size = 64 << 10;  ///< What a pipe holds.
 
 void TextWriter::take(std::span<const Record> records) {
     for (const Record& record : records) {
-        printer_.print(record, ++printed_);
+        printer_.print(record, record.number != 0 ? record.number : ++printed_);
         if (printer_.text().size() >= flush_size) flush();
     }
 }

@@ -8,6 +8,7 @@
 #include "user/capture/input.hpp"
 #include "user/cli/dump_options.hpp"
 #include "user/cli/dump_process.hpp"
+#include "user/filter/expression.hpp"
 
 namespace weir::cli {
 
@@ -24,6 +25,9 @@ void note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
 
 /// Such as "1 packet".
 std::string packets(uint64_t count);
+
+/// The expression as the flags have it, with its warnings going to stderr.
+Expression expression_of(const DumpOptions& options);
 
 void print_code(const DumpOptions& options, pcap& source);
 

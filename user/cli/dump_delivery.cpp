@@ -10,6 +10,13 @@ void print(std::string_view text) { Output("-").write(text); }
 
 std::string packets(uint64_t count) { return fmt::format("{} packet{}", count, count == 1 ? "" : "s"); }
 
+Expression expression_of(const DumpOptions& options) {
+    return Expression(options.expression, {.literal = options.literal,
+                                           .optimise = options.optimise,
+                                           .engine = options.engine,
+                                           .warn = [](std::string_view text) { note("weir: warning: {}", text); }});
+}
+
 void print_code(const DumpOptions& options, pcap& source) {
     print(classic::print_listing(compile_literal(options.expression, source, options.optimise), *options.listing));
 }

@@ -125,6 +125,8 @@ constexpr Flag filter_flags[] = {
     {'O', "no-optimize", nullptr, "do not run libpcap's optimiser", [](Options o, Value) { o.optimise = false; }},
     {0, "literal", nullptr, "give the expression exactly libpcap's meaning",
      [](Options o, Value) { o.literal = true; }},
+    {0, "explain", "N", "show why packet N of the input is or is not selected",
+     [](Options o, Value v) { o.explained = v.number(1, LLONG_MAX); }},
     {0, "engine", "NAME", "jit (the fastest), interpreter, scalar, avx2 or avx512", set_engine},
 };
 
@@ -152,7 +154,8 @@ constexpr Flag print_flags[] = {
     {'A', nullptr, nullptr, "bytes in ASCII; -AA with the link header", [](Options o, Value) { ++o.print.ascii; }},
     {'S', "absolute-tcp-sequence-numbers", nullptr, "do not print sequence numbers as relative",
      [](Options o, Value) { o.print.absolute_sequence = true; }},
-    {'#', "number", nullptr, "number the packets that are printed", [](Options o, Value) { o.print.number = true; }},
+    {'#', "number", nullptr, "print each packet's number in the input",
+     [](Options o, Value) { o.print.number = true; }},
     {'h', "help", nullptr, "print this help", [](Options o, Value) { o.help = true; }},
 };
 
@@ -232,6 +235,10 @@ DumpOptions parse_dump_options(int argc, char** argv) {
     options.print.precision = options.interface.precision = options.precision.value_or(Precision::micro);
     if (options.output == "-" && options.prints())
         throw Error("--print", "would mix text into the capture on standard output", "give -w a file");
+    if (options.explained && !options.input)
+        throw Error("--explain", "needs a file", "capture with -w, then give that file to -r");
+    if (options.explained && (options.output || options.count || options.listing))
+        throw Error("--explain", "only prints its explanation", "leave out -w, -d and --count");
     return options;
 }
 

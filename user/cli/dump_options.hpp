@@ -23,6 +23,7 @@ struct DumpOptions {
 
     std::string expression;
     std::optional<std::string> expression_file;
+    std::optional<uint64_t> explained;  ///< A packet's number.
     bool literal = false;
     bool optimise = true;
     EngineKind engine = fastest_engine();

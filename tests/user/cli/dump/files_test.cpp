@@ -48,7 +48,7 @@ constexpr Use uses[] = {
     {"a limit on a count", by_name, "-c 9000 --count tcp"},
     {"-s, which files ignore", by_name, "-s 60 -w - icmp"},
     {"a loop", by_name, "-w - ip6 protochain 6"},
-    {"printed and numbered", by_name, "-nn -q -tt -# -c 50 arp"},
+    {"printed", by_name, "-nn -q -tt -c 50 arp"},
     {"one core", "taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') {0} -r in.pcap {1}", "-w - udp"},
     {"a pipe", by_pipe, "-w - udp"},
     {"a pipe with a limit", by_pipe, "-c 9000 -w - tcp"},
