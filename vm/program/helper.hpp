@@ -35,12 +35,17 @@ struct Helper {
     };
     enum class Result : uint8_t { number, nothing, element, record, held_socket };  ///< Pointers may be null.
 
-    enum Trait : uint8_t {
+    enum Trait : uint16_t {
         moves_packet = 1,        ///< Pointers into the packet are void afterwards.
         takes_packet = 2,        ///< Its buffers may lie in the packet.
         needs_stack = 4,         ///< Only a real network stack can answer it.
         changes_packet = 8,      ///< Or its context, without moving it.
         spares_on_failure = 16,  ///< Its `out` buffer is written only if it returns 0, and it fails with an errno.
+        mixes_packet = 32,       ///< Bytes of the packet can end up in other places, or be summed into others.
+        steers_packet = 64,      ///< It sends the packet, or a copy, somewhere else.
+        reads_clock = 128,
+        reveals_flow = 256,    ///< What it gives can be derived from the packet's addresses and ports.
+        reveals_packet = 512,  ///< Or from any of its bytes, without the program saying which.
     };
 
     uint32_t number;
@@ -49,8 +54,12 @@ struct Helper {
     uint8_t hooks;
     std::array<Argument, 5> arguments;
     Result result = Result::number;
-    uint8_t traits = 0;
+    uint16_t traits = 0;
     uint16_t map_use = 0;  ///< The `MapUse` that its map must allow.
+
+    /// What a call is charged, in instructions, besides the one that makes it.
+    unsigned price() const;
+    bool changes_map() const;
 };
 
 std::span<const Helper> all_helpers();

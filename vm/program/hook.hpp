@@ -11,6 +11,19 @@ namespace weir {
 /// A set of hooks is their bits together.
 enum HookBit : uint8_t { at_socket = 1, at_xdp = 2, at_tc = 4, at_cgroup = 8, at_memory = 16 };
 
+/// What a program can do to a packet. A set of these is their bits together.
+enum Action : uint8_t { observes = 1, drops = 2, modifies = 4, steers = 8 };
+using Actions = uint8_t;
+constexpr Actions any_action = observes | drops | modifies | steers;
+/// As a policy has it.
+std::string_view name_of(Action action);
+
+/// The parts of a packet that can be secret. A set of these is their bits together.
+enum PacketPart : uint8_t { payload_part = 1, address_part = 2, port_part = 4 };
+using PacketParts = uint8_t;
+constexpr PacketParts flow_parts = address_part | port_part;
+constexpr PacketParts all_parts = payload_part | flow_parts;
+
 /// `data_end` is never further than this from `data`. The rest of a longer packet is for helpers to read.
 constexpr int32_t max_direct_bytes = 0xffff;
 
@@ -25,6 +38,7 @@ struct ContextField {
     uint8_t readable_at;
     uint8_t writable_at = 0;
     Kind kind = Kind::number;
+    PacketParts reveals = 0;  ///< What its value can be derived from.
 };
 
 struct Hook {
@@ -35,6 +49,7 @@ struct Hook {
     struct Verdict {
         uint32_t value;
         std::string_view name;
+        Action action = observes;
     };
 
     std::string_view name;
@@ -49,8 +64,9 @@ struct Hook {
     bool writes_packet = false;  ///< Directly, through `data`.
 
     std::span<const Verdict> verdicts;
-    uint32_t neutral_verdict = 0;       ///< Leaves the packet to whatever comes next.
-    uint64_t max_verdict = UINT64_MAX;  ///< The kernel refuses a program that might return more.
+    Action unnamed_verdicts = observes;  ///< What any other value does.
+    uint32_t neutral_verdict = 0;        ///< Leaves the packet to whatever comes next.
+    uint64_t max_verdict = UINT64_MAX;   ///< The kernel refuses a program that might return more.
 
     /// The field that such an access may touch here, or null.
     const ContextField* field_at(int64_t offset, unsigned size, bool writing = false) const;

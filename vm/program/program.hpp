@@ -19,6 +19,7 @@ struct Origin {
     uint32_t line = 0;               ///< From 1, or 0 if there was no text.
     uint32_t column = 0;             ///< From 1, or 0 if it is not known.
     std::optional<uint32_t> source;  ///< Indexes `Program::sources`.
+    bool is_added = false;           ///< A rewrite put it there, for the sake of that instruction.
 };
 
 struct SourceLine {

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "vm/verify/arithmetic.hpp"
+#include "vm/verify/observer.hpp"
 
 namespace weir {
 namespace {
@@ -49,10 +50,12 @@ std::optional<std::pair<Reg, Tie>> needless_extension(const Instruction& first, 
 
 class Analysis {
 public:
-    Analysis(const Subject& subject, Search& search) : subject_(subject), graph_(subject.graph), search_(search) {
+    Analysis(const Subject& subject, Search& search)
+        : subject_(subject), graph_(subject.graph), observer_(subject.constraints.observer), search_(search) {
         facts_.at.resize(subject.code.size());
         facts_.frame_sizes.resize(graph_.functions.size());
         search_.running.clear();
+        if (observer_) observer_->restart();
     }
 
     Facts run() {
@@ -110,6 +113,7 @@ private:
                 std::holds_alternative<Alu>(instruction) || std::holds_alternative<Load>(instruction);
             spend(pc, 1 + (in_registers ? 0 : state.size() / values_per_step));
             if (pc < block.last) extension = needless_extension(instruction, subject_.code[pc + 1], state);
+            if (observer_) observer_->before(pc, state);
             Step current = step(state, pc);
             std::visit(current, instruction);
             spend(pc, current.effort());
@@ -188,7 +192,7 @@ private:
     std::vector<State> run_callbacks(Pc pc, State state) {
         const uint64_t rounds =
             std::min<uint64_t>(arithmetic::truncate(state[r1].number, 32).range.high, max_loop_rounds);
-        const Value index = Value::of(between<uint64_t>(0, std::max<uint64_t>(rounds, 1) - 1), state[r1].labels);
+        const Value index = Value::of(between<uint64_t>(0, std::max<uint64_t>(rounds, 1) - 1));
         const size_t callback = state[r2].subject;
         Value data = state[r3];
         data.tie = {};  // Joins renumber the groups.
@@ -216,7 +220,7 @@ private:
 
         std::vector<State> results = between_rounds.take();
         for (State& result : results) {
-            result[r0] = Value::of({}, index.labels);
+            result[r0] = Value::of({});
             result.cost = std::min(cost_before + rounds * std::min(round_cost, max_cost), max_cost);
         }
         return results;
@@ -312,6 +316,7 @@ private:
 
     const Subject& subject_;
     const FlowGraph& graph_;
+    Observer* observer_;
     Search& search_;
     Facts facts_;
     std::set<std::pair<size_t, size_t>> calls_;  ///< Caller and callee.

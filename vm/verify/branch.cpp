@@ -102,7 +102,7 @@ bool Step::assume_null(Reg reg, bool is_null) {
     if (!state_[reg].maybe_null) return !is_null;
     const auto settle = [&](Value& value) {
         value.maybe_null = false;
-        if (is_null) value = Value::of(Number::exactly(0), value.labels);
+        if (is_null) value = Value::of(Number::exactly(0));
     };
     const uint32_t identity = state_[reg].identity;
     settle(state_[reg]);

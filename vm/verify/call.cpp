@@ -75,7 +75,7 @@ void Step::check_argument(Call& call, unsigned index) {
     case Argument::none:
     case Argument::size:  // Checked with its buffer.
     case Argument::size_or_zero: return;
-    case Argument::number: call.labels |= read_number(reg, "passes a helper").labels; return;
+    case Argument::number: read_number(reg, "passes a helper"); return;
     case Argument::context: argument_of_type(call, reg, Type::context); return;
     case Argument::socket: argument_of_type(call, reg, Type::socket); return;
     case Argument::callback: argument_of_type(call, reg, Type::function); return;
@@ -125,9 +125,7 @@ void Step::check_map(Call& call, Reg reg) {
     const MapKind& kind = *map_kind(spec.type);
     if (!(kind.uses & call.helper.map_use) || (call.helper.number == BPF_FUNC_map_lookup_percpu_elem && !kind.per_cpu))
         reject(fmt::format("bpf_{} does not work on {}, which is of type {}", call.helper.name, spec.name, kind.name));
-    const bool changes =
-        (call.helper.map_use & (updates | deletes | queues)) && call.helper.number != BPF_FUNC_map_peek_elem;
-    if (changes && (spec.frozen || (spec.flags & BPF_F_RDONLY_PROG)))
+    if (call.helper.changes_map() && (spec.frozen || (spec.flags & BPF_F_RDONLY_PROG)))
         reject(fmt::format("bpf_{} would change {}, which is read-only", call.helper.name, spec.name));
 }
 
@@ -140,7 +138,6 @@ void Step::check_sized_buffer(Call& call, unsigned index) {
                      "bound it first, with an unsigned comparison or a mask");
     if (call.helper.arguments[index + 1] == Argument::size && size.number.range.low == 0)
         bad_argument(call, size_reg, "a size above 0");
-    call.labels |= size.labels;
     if (argument == Argument::in_or_null && read(reg).is_zero() && size.is_zero()) return;
     check_buffer(call, reg, size.number,
                  argument == Argument::out      ? Use::write
@@ -155,12 +152,8 @@ void Step::check_buffer(Call& call, Reg reg, const Number& size, Use use) {
     if (pointer.is_in_packet() && !(call.helper.traits & Helper::takes_packet))
         bad_argument(call, reg, "a buffer outside the packet", "copy the bytes to the stack first");
     check(access);
-    call.labels |= pointer.labels | (pointer.is_in_packet() ? subject_.constraints.packet_labels : 0);
     if (pointer.type != Type::stack || access.size == 0) return;
-    if (use != Use::write) {
-        check_written(access);
-        call.labels |= stack_of(pointer).labels_in(access.extent());
-    }
+    if (use != Use::write) check_written(access);
     if (use != Use::read) call.outputs.emplace_back(access, access.is_exact() ? size.range.low : 0);
 }
 
@@ -222,19 +215,18 @@ void Step::check_lock(const Call& call, Reg reg) {
 void Step::finish(const Call& call) {
     void_pointers(call);
     return_from_call(result_of(call));
-    const Labels labels = call.labels | subject_.constraints.packet_labels;
     for (const auto& [access, written] : call.outputs) {
         Stack& stack = stack_of(access.pointer);
-        stack.blur(access.extent(), labels);
+        stack.blur(access.extent());
         const Extent sure{access.extent().begin, access.extent().begin + written};
         if (written == 0 || stack.holds_numbers(sure)) continue;
         if (call.helper.traits & Helper::spares_on_failure) {
             on_success_ = state_;
-            on_success_->frames[access.pointer.subject].stack.fill(sure, labels);
+            on_success_->frames[access.pointer.subject].stack.fill(sure);
             (*on_success_)[r0].number = Number::exactly(0);
             state_[r0].number = signed_between(-max_errno, -1);
         } else {
-            stack.fill(sure, labels);
+            stack.fill(sure);
         }
     }
 }
@@ -260,7 +252,7 @@ Value Step::result_of(const Call& call) {
     using Result = Helper::Result;
     const Result result = call.helper.result;
     if (result == Result::nothing) return {};
-    if (result == Result::number) return Value::of({}, call.labels);
+    if (result == Result::number) return Value::of({});
     if (result != Result::element) {
         const Value taken = fresh_pointer(result == Result::record ? Type::record : Type::socket, call.record_size);
         auto& references = state_.debts.references;
@@ -279,7 +271,6 @@ Value Step::result_of(const Call& call) {
     if (!map_kind(spec_of(element).type))
         unsupported(fmt::format("the members of {} are of a type that weir does not model", spec.name));
     element.is_member = gives_map || call.map.is_member;
-    element.labels = call.labels;
     return element;
 }
 

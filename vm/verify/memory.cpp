@@ -25,7 +25,7 @@ void Step::operator()(const Load& in) {
     Value value = load(locate(in.from, in.size, Use::read));
     if (in.sign_extend) {
         if (fact_.place.type == Type::context) unsupported("it sign-extends a field of the context as it reads it");
-        value = Value::of(arithmetic::extend_sign(value.number, 8 * in.size), value.labels);
+        value = Value::of(arithmetic::extend_sign(value.number, 8 * in.size));
     }
     write(in.dst, value);
 }
@@ -44,9 +44,9 @@ void Step::operator()(const Atomic& in) {
     check_alignment(access);
     const Value old = load(access);
     if (!old.is_number()) reject(fmt::format("it updates {}, which could reveal or forge an address", describe(old)));
-    const Labels labels =
-        old.labels | read_number(in.src, "stores").labels | read_number(fetched_into(in), "compares with").labels;
-    store(access, Value::of({}, labels));
+    read_number(in.src, "stores");
+    read_number(fetched_into(in), "compares with");
+    store(access, Value::of({}));
     if (in.fetch) write(fetched_into(in), old);
 }
 
@@ -66,7 +66,7 @@ void Step::operator()(const PacketLoad& in) {
     if (offset.range.low > INT32_MAX)
         reject("it reads before the start of the packet", "count offsets from the packet's first byte");
     state_.sizes.loadable = std::max<uint32_t>(state_.sizes.loadable, offset.range.low + in.size);
-    return_from_call(Value::of(any_number(in.size), subject_.constraints.packet_labels | index.labels));
+    return_from_call(Value::of(any_number(in.size)));
 }
 
 Step::Access Step::locate(Address address, uint8_t size, Use use) {
@@ -210,13 +210,11 @@ Value Step::load(const Access& access) {
     if (pointer.type == Type::context) return load_from_context(access);
     Value value = Value::of(any_number(access.size));
     if (pointer.type == Type::stack) value = load_from_stack(access);
-    if (pointer.is_in_packet() || pointer.type == Type::memory) value.labels = subject_.constraints.packet_labels;
     if (pointer.type == Type::map_value && access.is_exact() && constant_byte(pointer, 0)) {
         uint64_t word = 0;
         for (int64_t byte = access.size; byte-- > 0;) word = word << 8 | *constant_byte(pointer, byte);
         value.number = Number::exactly(word);
     }
-    value.labels |= pointer.labels;
     return value;
 }
 
@@ -236,7 +234,7 @@ Value Step::load_from_stack(const Access& access) {
     if (Value* stored = access.is_exact() ? stack.stored_at(access.extent()) : nullptr) {
         if (!stored->is_number()) return stored->is_usable() ? state_.tied(*stored) : *stored;
         if (stored->number.range.high <= any_number(access.size).range.high) return state_.tied(*stored);
-        return Value::of(arithmetic::truncate(stored->number, 8 * access.size), stored->labels);
+        return Value::of(arithmetic::truncate(stored->number, 8 * access.size));
     }
     check_written(access);
     Bits<uint64_t> bits{0, 0};
@@ -244,7 +242,7 @@ Value Step::load_from_stack(const Access& access) {
         const std::optional<uint8_t> known = constant_byte(access.pointer, byte);
         bits = {bits.ones << 8 | known.value_or(0), bits.unknown << 8 | (known ? 0 : 0xff)};
     }
-    return Value::of(tightened(Number{bits}), stack.labels_in(access.extent()));
+    return Value::of(tightened(Number{bits}));
 }
 
 /// Requires the byte to exist.
@@ -271,12 +269,11 @@ void Step::store(const Access& access, Value value) {
     if (pointer.type != Type::stack) return;
 
     if (value.number.range.high > any_number(access.size).range.high)
-        value = Value::of(arithmetic::truncate(value.number, 8 * access.size), value.labels);
-    value.labels |= pointer.labels;
+        value = Value::of(arithmetic::truncate(value.number, 8 * access.size));
     Stack& stack = stack_of(pointer);
-    if (!access.is_exact()) return stack.blur(access.extent(), value.labels);
+    if (!access.is_exact()) return stack.blur(access.extent());
     // A cell for each unknown byte of a buffer would say nothing, and slow every branch.
-    if (access.size < 4 && value.number == any_number(access.size)) return stack.fill(access.extent(), value.labels);
+    if (access.size < 4 && value.number == any_number(access.size)) return stack.fill(access.extent());
     stack.store(access.extent(), value);
 }
 

@@ -30,32 +30,25 @@ bool Stack::holds_pointer(Extent extent) const {
     return std::ranges::any_of(cells_in(extent), [](const Cell& cell) { return !cell.value.is_number(); });
 }
 
-Labels Stack::labels_in(Extent extent) const {
-    Labels labels = loose_labels_;
-    for (const Cell& cell : cells_in(extent)) labels |= cell.value.labels;
-    return labels;
-}
-
 void Stack::store(Extent extent, const Value& value) {
     if (const auto there = cells_in(extent); there.size() == 1 && there[0].extent() == extent) {
         *stored_at(extent) = value;
     } else {
-        blur(extent, 0);
+        blur(extent);
         cells_.insert(std::ranges::upper_bound(cells_, extent.begin, {}, &Cell::begin),
                       {static_cast<int32_t>(extent.begin), static_cast<int32_t>(extent.end), value});
     }
     for (int64_t byte = extent.begin; byte < extent.end; ++byte) numbers_[stack_size + byte] = value.is_number();
 }
 
-void Stack::blur(Extent extent, Labels labels) {
-    loose_labels_ = labels_in(extent) | labels;
+void Stack::blur(Extent extent) {
     const auto lost = cells_in(extent);
     const auto first = cells_.begin() + (lost.data() - cells_.data());
     cells_.erase(first, first + std::ssize(lost));
 }
 
-void Stack::fill(Extent extent, Labels labels) {
-    blur(extent, labels);
+void Stack::fill(Extent extent) {
+    blur(extent);
     numbers_ |= bytes_of(extent);
 }
 

@@ -30,13 +30,12 @@ public:
     /// Whether all the bytes are written, and none is part of a pointer.
     bool holds_numbers(Extent extent) const;
     bool holds_pointer(Extent extent) const;
-    Labels labels_in(Extent extent) const;
 
     void store(Extent extent, const Value& value);
     /// For unknown numbers that are stored somewhere within `extent`.
-    void blur(Extent extent, Labels labels);
+    void blur(Extent extent);
     /// For unknown numbers that are stored all over it.
-    void fill(Extent extent, Labels labels);
+    void fill(Extent extent);
 
     /// Whether a join would keep the pointers in these slots.
     bool same_pointers(const Stack& other, SlotSet slots) const;
@@ -52,21 +51,16 @@ public:
     template <class Combine>
     void join(const Stack& other, Combine&& combine) {
         numbers_ &= other.numbers_;
-        loose_labels_ |= other.loose_labels_;
         size_t kept = 0;
         auto theirs = other.cells_.begin();
         for (Cell& ours : cells_) {
-            for (; theirs != other.cells_.end() && theirs->begin < ours.begin; ++theirs)
-                loose_labels_ |= theirs->value.labels;
+            while (theirs != other.cells_.end() && theirs->begin < ours.begin) ++theirs;
             if (theirs == other.cells_.end() || theirs->extent() != ours.extent() ||
-                theirs->value.is_number() != ours.value.is_number()) {
-                loose_labels_ |= ours.value.labels;
+                theirs->value.is_number() != ours.value.is_number())
                 continue;
-            }
             combine(ours.value, theirs++->value);
             cells_[kept++] = ours;
         }
-        for (; theirs != other.cells_.end(); ++theirs) loose_labels_ |= theirs->value.labels;
         cells_.resize(kept);
     }
 
@@ -86,7 +80,6 @@ private:
 
     std::vector<Cell> cells_;  ///< In order, and not overlapping.
     ByteSet numbers_;          ///< Bytes that surely hold part of a number, whether or not a cell says which.
-    Labels loose_labels_ = 0;  ///< For the bytes that no cell covers.
 };
 
 }  // namespace weir

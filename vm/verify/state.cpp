@@ -107,6 +107,7 @@ void State::merge(const State& other, Finish finish) {
         for (unsigned reg = 0; reg < register_count; ++reg) combine(frame.registers[reg], theirs.registers[reg]);
         frame.stack.join(theirs.stack, combine);
     }
+    for (size_t loop = 0; loop < marks.size(); ++loop) combine(marks[loop], other.marks[loop]);
     tie_groups = ties.groups();
     cost = std::max(cost, other.cost);
 

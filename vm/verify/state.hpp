@@ -51,6 +51,8 @@ struct State {
     std::vector<CallFrame> frames;  ///< The running function's is last.
     PacketSizes sizes;
     Debts debts;
+    /// For each running loop that a certificate sums up: what its counter was when this round began.
+    std::vector<Value> marks;
     uint32_t tie_groups = Tie::packet_length;  ///< The highest in use.
     uint64_t cost = 0;                         ///< No more instructions than this have run.
     History history;
@@ -69,6 +71,7 @@ struct State {
             for (Value& value : frame.registers) visit(value);
             frame.stack.for_each_value(visit);
         }
+        for (Value& value : marks) visit(value);
     }
 
     /// Keeps what holds of both states, which must have the same frames and debts. Groups are numbered afresh, so two
@@ -77,7 +80,7 @@ struct State {
     /// As `join`, but repeating it soon changes nothing.
     void widen(const State& other);
     bool knows_the_same(const State& other) const {
-        return frames == other.frames && sizes == other.sizes && debts == other.debts;
+        return frames == other.frames && sizes == other.sizes && debts == other.debts && marks == other.marks;
     }
 
 private:

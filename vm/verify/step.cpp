@@ -35,9 +35,8 @@ Step::Step(const Subject& subject, Facts& facts, State& state, Pc pc)
 void Step::operator()(const Alu& in) {
     const Value src = read(in.src, in.width);
     const Value dst = reads_destination(in.op) ? read(in.dst) : Value::of(Number::exactly(0));
-    Value result = dst.is_number() && src.is_number()
-                       ? Value::of(compute(in.op, in.width, dst.number, src.number), dst.labels | src.labels)
-                       : pointer_arithmetic(in, dst, src);
+    Value result = dst.is_number() && src.is_number() ? Value::of(compute(in.op, in.width, dst.number, src.number))
+                                                      : pointer_arithmetic(in, dst, src);
     result.tie = result.number.is_constant() ? Tie{} : tie_after(in, dst, src);
     write(in.dst, result);
 }
@@ -67,13 +66,12 @@ Tie Step::tie_after(const Alu& in, const Value& dst, const Value& src) {
 Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const {
     const bool whole = in.width == Width::w64;
     if (whole && in.op == AluOp::mov) return src;
-    const auto labels = static_cast<Labels>(dst.labels | src.labels);
     // clang makes the 32-bit distance between two pointers like this.
-    if (in.op == AluOp::mov && src.is_of_packet()) return Value{.type = Type::packet_low, .labels = labels};
+    if (in.op == AluOp::mov && src.is_of_packet()) return Value{.type = Type::packet_low};
     if (!whole && in.op == AluOp::sub && dst.is_of_packet() && src.is_of_packet() && !distance_between(dst, src))
-        return Value::of(any_number(4), labels);
+        return Value::of(any_number(4));
     if (const auto distance = in.op == AluOp::sub ? distance_between(dst, src) : std::nullopt)
-        return Value::of(arithmetic::truncate(*distance, bits_in(in.width)), labels);
+        return Value::of(arithmetic::truncate(*distance, bits_in(in.width)));
 
     const bool moves =
         (in.op == AluOp::add && dst.is_number() != src.is_number()) || (in.op == AluOp::sub && src.is_number());
@@ -97,7 +95,6 @@ Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src
             in.op == AluOp::add ? pointer.room - signed_high(amount.number) : pointer.room + signed_low(amount.number);
         pointer.room = std::clamp<int64_t>(room, Value::no_room, INT32_MAX);
     }
-    pointer.labels = labels;
     return pointer;
 }
 
@@ -126,8 +123,7 @@ void Step::operator()(const ByteSwap& in) {
     const Value& value = read_number(in.dst, "swaps the bytes of");
     const Bits<uint64_t> bits{byte_swap(in, value.number.bits.ones), byte_swap(in, value.number.bits.unknown)};
     const bool only_cuts = in.order == ByteSwap::Order::little;
-    write(in.dst, Value::of(only_cuts ? arithmetic::truncate(value.number, 8 * in.size) : tightened(Number{bits}),
-                            value.labels));
+    write(in.dst, Value::of(only_cuts ? arithmetic::truncate(value.number, 8 * in.size) : tightened(Number{bits})));
 }
 
 void Step::operator()(const LoadImmediate& in) {
@@ -157,10 +153,35 @@ void Step::operator()(const Exit&) {
     // Between functions r0 may be anything, even unset. The caller is checked if it reads it.
     if (state_.frames.size() > 1) return;
     require_no_debts("ends");
-    const Value& verdict = read_number(r0, "returns");
+    check_verdict(read_number(r0, "returns"));
+}
+
+void Step::check_verdict(const Value& verdict) const {
     if (verdict.number.range.high > program_.hook->max_verdict)
         reject(fmt::format("it returns {}, and the {} hook takes 0 to {}", describe(verdict), program_.hook->name,
                            program_.hook->max_verdict));
+    const Actions allowed = subject_.constraints.verdicts;
+    if (allowed == any_action) return;
+
+    const Hook& hook = *program_.hook;
+    const auto refuse = [&](std::string_view what, Action action) {
+        reject(fmt::format("it may return {}, and \"{}\" is not among the policy's actions", what, name_of(action)),
+               fmt::format("return {}", hook.verdict_name(hook.neutral_verdict)));
+    };
+    // The kernel reads only the low half.
+    const Number low = arithmetic::truncate(verdict.number, 32);
+    const Number extended = arithmetic::extend_sign(verdict.number, 32);
+    for (const Hook::Verdict& named : hook.verdicts) {
+        const bool is_possible = !meet(low, Number::exactly(named.value)).is_empty() &&
+                                 !meet(extended, Number::exactly(sign_extend(named.value, 4))).is_empty();
+        if (is_possible && !(allowed & named.action)) refuse(named.name, named.action);
+    }
+    const auto is_named = [&](uint64_t value) {
+        return std::ranges::count(hook.verdicts, value, &Hook::Verdict::value);
+    };
+    if (!(allowed & hook.unnamed_verdicts) &&
+        !std::ranges::all_of(std::views::iota(low.range.low, low.range.high + 1), is_named))
+        refuse(describe(Value::of(low)), hook.unnamed_verdicts);
 }
 
 void Step::require_no_debts(std::string_view action) const {

@@ -82,7 +82,6 @@ private:
     struct Call {
         const Helper& helper;
         Value map{};
-        Labels labels = 0;
         std::vector<std::pair<Access, int64_t>> outputs{};  ///< Each with the bytes of it that are surely written.
         uint32_t released = 0;
         uint32_t record_size = 0;
@@ -96,6 +95,7 @@ private:
     void return_from_call(const Value& result);
     Value fresh_pointer(Type type, uint32_t subject);
     void note(Fact::Place place);
+    void check_verdict(const Value& verdict) const;
     void require_no_debts(std::string_view action) const;
     Tie tie_after(const Alu& in, const Value& dst, const Value& src);
     Value pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const;

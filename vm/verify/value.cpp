@@ -21,7 +21,6 @@ Value join(const Value& a, const Value& b) {
     if (!b.is_usable()) return b;
     if (!a.same_kind(b)) return {Type::mixed};
     Value both = a;
-    both.labels |= b.labels;
     both.maybe_null |= b.maybe_null;
     both.identity = a.identity == b.identity ? a.identity : 0;
     both.room = std::min(a.room, b.room);

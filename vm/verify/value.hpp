@@ -32,9 +32,6 @@ constexpr bool is_pointer_offset(const Number& n) {
     return signed_low(n) >= -max_pointer_offset && signed_high(n) <= max_pointer_offset;
 }
 
-/// Marks, such as "secret", that a number inherits from those that it is computed from.
-using Labels = uint8_t;
-
 enum class Type : uint8_t {
     unset,
     number,
@@ -86,7 +83,6 @@ struct Value {
     static constexpr int32_t no_room = INT32_MIN;
 
     Type type = Type::unset;
-    Labels labels = 0;
     bool maybe_null = false;
     bool is_member = false;  ///< A map, or a value of one, that came out of a map of maps: `subject` is only like it.
     /// Which frame's stack, which map or which function it points to, or the size of its record. For `moved` and
@@ -99,9 +95,7 @@ struct Value {
     Tie tie;
     Number number;  ///< For a pointer, its offset.
 
-    static Value of(const Number& number, Labels labels = 0) {
-        return {.type = Type::number, .labels = labels, .number = number};
-    }
+    static Value of(const Number& number) { return {.type = Type::number, .number = number}; }
     static Value pointer(Type type, uint32_t subject = 0) {
         return {.type = type, .subject = subject, .number = Number::exactly(0)};
     }

@@ -49,18 +49,25 @@ uint64_t map_bytes(const Program& program, const Code& code, const Facts& facts)
 
 }  // namespace
 
-Judgement verify(Program program, const Constraints& constraints) try {
-    if (program.slots.size() > max_program_size)
-        return Refusal{
-            {},
-            fmt::format("the program is {} slots long, and the limit is {}", program.slots.size(), max_program_size)};
-    Code code = well_formed(program, decode(program.slots));
-    FlowGraph graph = well_formed(program, flow_graph(code));
-    Facts facts = prove({program, code, graph, constraints});
-    facts.map_bytes = map_bytes(program, code, facts);
-    return Verified(std::move(program), std::move(code), std::move(graph), std::move(facts));
-} catch (const Refusal& refusal) {
-    return refusal;
+struct Judge {
+    template <class Prove>
+    static Judgement judge(Program program, const Constraints& constraints, Prove prove) try {
+        if (program.slots.size() > max_program_size)
+            return Refusal{{},
+                           fmt::format("the program is {} slots long, and the limit is {}", program.slots.size(),
+                                       max_program_size)};
+        Code code = well_formed(program, decode(program.slots));
+        FlowGraph graph = well_formed(program, flow_graph(code));
+        Facts facts = prove(Subject{program, code, graph, constraints});
+        facts.map_bytes = map_bytes(program, code, facts);
+        return Verified(std::move(program), std::move(code), std::move(graph), std::move(facts));
+    } catch (const Refusal& refusal) {
+        return refusal;
+    }
+};
+
+Judgement verify(Program program, const Constraints& constraints) {
+    return Judge::judge(std::move(program), constraints, prove);
 }
 
 }  // namespace weir

@@ -8,17 +8,23 @@
 
 namespace weir {
 
+class Observer;
+struct Certificate;
+
 /// What a program is held to, beyond being safe.
 struct Constraints {
     uint64_t max_instructions = std::numeric_limits<uint64_t>::max();  ///< For one packet, at worst.
     uint64_t analysis_budget = 4'000'000;                              ///< Instructions visited, loop rounds included.
-    Labels packet_labels = 0;                                          ///< Put on all that is read from the packet.
+    Actions verdicts = any_action;                                     ///< What its verdicts may do to a packet.
+    Observer* observer = nullptr;
 };
 
 class Verified;
 using Judgement = std::variant<Verified, Refusal>;
 
 Judgement verify(Program program, const Constraints& constraints = {});
+/// The same judgement without the search, in one pass that the certificate guides. It need not be trusted.
+Judgement check(Program program, const Certificate& certificate, const Constraints& constraints = {});
 
 /// A program that is proven safe, and what the proof found. It cannot be changed.
 class Verified {
@@ -29,7 +35,7 @@ public:
     const Facts& facts() const { return facts_; }
 
 private:
-    friend Judgement verify(Program, const Constraints&);
+    friend struct Judge;
     Verified(Program program, Code code, FlowGraph graph, Facts facts)
         : program_(std::move(program)), code_(std::move(code)), graph_(std::move(graph)), facts_(std::move(facts)) {}
 
