@@ -3,9 +3,9 @@
 
 #include <bit>
 #include <cstdlib>
-#include <type_traits>
+#include <optional>
 
-#include "vm/isa/instruction.hpp"
+#include "vm/isa/semantics.hpp"
 #include "vm/verify/number.hpp"
 
 namespace weir::arithmetic {
@@ -60,10 +60,10 @@ constexpr BasicNumber<Word> remainder(const BasicNumber<Word>& a, const BasicNum
 }
 
 /// A signed division or remainder, given the unsigned one.
-template <class Word>
+template <class Word, class Operation>
 constexpr BasicNumber<Word> unless_negative(const BasicNumber<Word>& a, const BasicNumber<Word>& b,
-                                            const BasicNumber<Word>& result) {
-    return either((a.range.high | b.range.high) < sign_bit<Word>(), result, BasicNumber<Word>{});
+                                            Operation operation) {
+    return (a.range.high | b.range.high) < sign_bit<Word>() ? operation(a, b) : BasicNumber<Word>{};
 }
 
 template <class Word>
@@ -137,8 +137,7 @@ template <class Word>
 constexpr BasicNumber<Word> truncate(const BasicNumber<Word>& n, unsigned count) {
     if (count == width_of<Word>) return n;
     const Word mask = low_bits<Word>(count);
-    if constexpr (std::is_integral_v<Word>)  // The usual case, and much the quickest.
-        if (n.range.high <= mask) return n;
+    if (n.range.high <= mask) return n;  // The usual case, and much the quickest.
     // A range survives if its ends agree in the bits that are cut off.
     const auto cut = [&](const Range<Word>& range) {
         return either((range.low ^ range.high) <= mask, Range<Word>{range.low & mask, range.high & mask},
@@ -170,8 +169,8 @@ constexpr BasicNumber<Word> apply(AluOp op, unsigned size, const BasicNumber<Wor
         case AluOp::mul: return multiply(zeroed(dst), zeroed(src));
         case AluOp::div: return divide(zeroed(dst), zeroed(src));
         case AluOp::mod: return remainder(zeroed(dst), zeroed(src));
-        case AluOp::sdiv: return unless_negative(signs(dst), signs(src), divide(signs(dst), signs(src)));
-        case AluOp::smod: return unless_negative(signs(dst), signs(src), remainder(signs(dst), signs(src)));
+        case AluOp::sdiv: return unless_negative(signs(dst), signs(src), divide<Word>);
+        case AluOp::smod: return unless_negative(signs(dst), signs(src), remainder<Word>);
         case AluOp::bit_or: return bit_or(zeroed(dst), zeroed(src));
         case AluOp::bit_and: return bit_and(zeroed(dst), zeroed(src));
         case AluOp::bit_xor: return bit_xor(dst, src);
@@ -187,6 +186,63 @@ constexpr BasicNumber<Word> apply(AluOp op, unsigned size, const BasicNumber<Wor
         std::abort();
     };
     return zeroed(whole());
+}
+
+/// `apply`, but exact on constants, and quicker on the commonest cases.
+template <class Word>
+constexpr BasicNumber<Word> compute(AluOp op, Width width, const BasicNumber<Word>& dst, const BasicNumber<Word>& src) {
+    if (op == AluOp::mov && width == Width::w64) return src;
+    if (dst.is_constant() && src.is_constant())
+        return BasicNumber<Word>::exactly(alu(op, width, dst.range.low, src.range.low));
+    return apply(op, bits_in(width), dst, src);
+}
+
+template <class Word>
+constexpr BasicNumber<Word> reorder(const ByteSwap& swap, const BasicNumber<Word>& n) {
+    if (swap.order == ByteSwap::Order::little) return truncate(n, 8 * swap.size);
+    return tightened<Word>({{byte_swap(swap, n.bits.ones), byte_swap(swap, n.bits.unknown)}, {}, {}});
+}
+
+/// An instruction's result is `(operand << shift) + step`, in whole words.
+template <class Word>
+struct Lineage {
+    bool from_src = false;
+    Word shift = Word(0);
+    Word step = Word(0);
+};
+
+/// The lineage of `operand` plus or minus `constant`. A half-width sum has one only if it is never cut.
+template <class Word>
+constexpr std::optional<Lineage<Word>> lineage_of_sum(AluOp op, Width width, bool from_src,
+                                                      const BasicNumber<Word>& operand, const Word& constant) {
+    const Word amount = width == Width::w64 ? constant : alu<Word>(AluOp::movsx32, constant, constant);
+    const Word step = op == AluOp::sub ? -amount : amount;
+    if (width == Width::w32)
+        if (add(operand, BasicNumber<Word>::exactly(step)).range.high > low_bits<Word>(32)) return std::nullopt;
+    return Lineage<Word>{from_src, Word(0), step};
+}
+
+template <class Word>
+constexpr std::optional<Lineage<Word>> lineage(AluOp op, Width width, const BasicNumber<Word>& dst,
+                                               const BasicNumber<Word>& src) {
+    if (op == AluOp::mov) return lineage_of_sum(op, width, true, src, Word(0));
+    if (op == AluOp::add && dst.is_constant()) return lineage_of_sum(op, width, true, src, dst.range.low);
+    if (!src.is_constant()) return std::nullopt;
+    const Word& constant = src.range.low;
+    const Word all = low_bits<Word>(bits_in(width));
+    if (op == AluOp::add || op == AluOp::sub) return lineage_of_sum(op, width, false, dst, constant);
+    if (op == AluOp::bit_and && (dst.bits.possible() & ~(constant & all)) == Word(0)) return Lineage<Word>{};
+    if (op == AluOp::lsh && constant < Word(bits_in(width)))
+        if (dst.range.high <= all >> constant) return Lineage<Word>{false, constant};
+    return std::nullopt;
+}
+
+/// `n`, given that it is `(base << shift) + step`, where `shift` is below the word's width.
+template <class Word>
+constexpr BasicNumber<Word> descended(const BasicNumber<Word>& n, const BasicNumber<Word>& base, const Word& shift,
+                                      const Word& step) {
+    const BasicNumber<Word> scaled = shift == Word(0) ? base : shift_left(base, {shift, shift});
+    return meet(n, add(scaled, BasicNumber<Word>::exactly(step)));
 }
 
 }  // namespace weir::arithmetic

@@ -100,4 +100,12 @@ constexpr Operands<Word> assume(Condition condition, unsigned size, bool taken, 
     return {with_low_bits(given.left, learnt.left, size), with_low_bits(given.right, learnt.right, size)};
 }
 
+/// `assume`, but quicker on numbers that are their own low halves, which compare alike in either width.
+template <class Word>
+constexpr Operands<Word> refine(Condition condition, Width width, bool taken, const Operands<Word>& given) {
+    const Word limit = low_bits<Word>(comparison_of(condition).relation == Comparison::Relation::greater ? 31 : 32);
+    const unsigned size = (given.left.range.high | given.right.range.high) <= limit ? 64 : bits_in(width);
+    return assume(condition, size, taken, given);
+}
+
 }  // namespace weir::comparison

@@ -1,9 +1,11 @@
 // A set of integers, described by the bits that are known and by an unsigned and a signed range.
 //
-// Everything here and in arithmetic.hpp and comparison.hpp is generic over the word, and decides with `choose` in place
-// of `if`. So the same code runs on uint64_t, on words small enough to check exhaustively, and on a solver's terms.
+// Everything here and in arithmetic.hpp and comparison.hpp is generic over the word, so tools/prove runs this very code
+// on a solver's terms. To the solver `choose` is one term, whereas each `if` on a word doubles the paths to prove.
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
 #include <limits>
 
 namespace weir {
@@ -161,6 +163,21 @@ template <class Word>
 constexpr BasicNumber<Word> join(const BasicNumber<Word>& a, const BasicNumber<Word>& b) {
     const Word unknown = a.bits.unknown | b.bits.unknown | (a.bits.ones ^ b.bits.ones);
     return {{a.bits.ones & ~unknown, unknown}, join(a.range, b.range), join(a.biased, b.biased)};
+}
+
+/// Holds all of `grown`, with each signed bound that has passed that of `old` pushed out to a round number.
+template <class Word>
+constexpr BasicNumber<Word> widened(const BasicNumber<Word>& old, const BasicNumber<Word>& grown) {
+    const auto biased = [](int64_t n) { return Word(static_cast<uint64_t>(n)) ^ sign_bit<Word>(); };
+    Range<Word> round;
+    for (const int64_t n : {INT32_MIN, 0}) round.low = choose(biased(n) <= grown.biased.low, biased(n), round.low);
+    for (const int64_t n : std::initializer_list<int64_t>{UINT32_MAX, INT32_MAX, 0x1ffff, 0xffff, 0x7ff, 0xff})
+        round.high = choose(biased(n) >= grown.biased.high, biased(n), round.high);
+    const Range<Word> reach{choose(grown.biased.low < old.biased.low, round.low, grown.biased.low),
+                            choose(grown.biased.high > old.biased.high, round.high, grown.biased.high)};
+    // The bits below the lowest unknown one stay known, and with them the alignment.
+    const Word unknown = grown.bits.unknown | -grown.bits.unknown;
+    return meet(tightened<Word>({{}, {}, reach}), {{grown.bits.ones & ~unknown, unknown}, {}, {}});
 }
 
 }  // namespace weir

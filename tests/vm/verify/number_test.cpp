@@ -1,4 +1,5 @@
 // Soundness of the transfer functions: whatever an instruction does to members of two sets is in the resulting set.
+// tools/prove proves that of the templates. These tests run them as compiled, and check that they are precise too.
 
 #include "tests/support/programs.hpp"
 #include "tests/support/test.hpp"
@@ -35,26 +36,26 @@ void for_samples(Check check) {
     for (int i = 0; i < 40'000; ++i) {
         const Sample a = sample(random);
         const Sample b = sample(random);
-        check(a, b, Width::w64, 64);
-        check(a, b, Width::w32, 32);
+        check(a, b, Width::w64);
+        check(a, b, Width::w32);
     }
 }
 
 void operation_is_sound(const opcodes::Row<AluOp>& row) {
-    for_samples([&](const Sample& a, const Sample& b, Width width, unsigned bits) {
-        expect_member(arithmetic::apply(row.meaning, bits, a.set, b.set), alu(row.meaning, width, a.member, b.member),
-                      a, b);
+    for_samples([&](const Sample& a, const Sample& b, Width width) {
+        expect_member(arithmetic::compute(row.meaning, width, a.set, b.set),
+                      alu(row.meaning, width, a.member, b.member), a, b);
     });
 }
 
 void condition_is_sound(const opcodes::Row<Condition>& row) {
-    for_samples([&](const Sample& a, const Sample& b, Width width, unsigned bits) {
+    for_samples([&](const Sample& a, const Sample& b, Width width) {
         const bool taken = holds(row.meaning, width, a.member, b.member);
-        const auto learnt = comparison::assume<uint64_t>(row.meaning, bits, taken, {a.set, b.set});
+        const auto learnt = comparison::refine<uint64_t>(row.meaning, width, taken, {a.set, b.set});
         expect_member(learnt.left, a.member, a, b);
         expect_member(learnt.right, b.member, a, b);
 
-        const auto other = comparison::assume<uint64_t>(row.meaning, bits, !taken,
+        const auto other = comparison::refine<uint64_t>(row.meaning, width, !taken,
                                                         {Number::exactly(a.member), Number::exactly(b.member)});
         expect(other.left.is_empty() || other.right.is_empty(), "a branch on constants to be decided");
     });
@@ -80,6 +81,9 @@ void results_are_tight() {
                  7);
     expect_range(comparison::assume<uint64_t>(Condition::ne, 32, true, {any_number(1), Number::exactly(0)}).left, 1,
                  255);
+    expect_range(widened(signed_between(3, 4), signed_between(3, 300)), 3, 0x7ff);
+    expect_range(widened(signed_between(3, 4), signed_between(2, 4)), 0, 4);
+    expect_range(widened(signed_between(3, 4), signed_between(-1, int64_t{1} << 32)), INT32_MIN, INT64_MAX);
 }
 
 const Suite operations("vm/verify/arithmetic", [] { return rows(opcodes::alu, operation_is_sound); });
