@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "user/object/assembly_file.hpp"
 #include "vm/base/error.hpp"
 #include "vm/base/scanner.hpp"
 #include "vm/classic/listing.hpp"
@@ -16,23 +17,18 @@ namespace {
 
 constexpr size_t longest_quote = 160;
 
-Program from_assembly(std::string_view text, std::string_view file) {
-    const Assembled assembled = assemble(text, file);
-    if (assembled.code.empty()) throw Error(file, "holds no instructions");
-    Program program{.slots = encode(assembled.code)};
-    for (uint32_t pc = 0; const uint32_t line : assembled.lines) program.origins.push_back({pc++, line});
-    return program;
-}
-
-Object::Entry only_entry(ProgramFile& file, std::string bytes) {
+Object::Entry only_entry(ProgramFile& file, std::string bytes, const Hook& hook) {
     // Every program has an `exit`, which is mostly zeros.
-    if (bytes.find('\0') != bytes.npos) return {.program = {.slots = slots_from(bytes_of(bytes), file.name)}};
+    if (bytes.find('\0') != bytes.npos)
+        return {.program = {.hook = &hook, .slots = slots_from(bytes_of(bytes), file.name)}};
     file.text = std::move(bytes);
-    if (!classic::is_listing(file.text)) return {.program = from_assembly(file.text, file.name)};
+    if (!classic::is_listing(file.text)) return {.program = read_assembly(file.text, file.name, hook)};
 
     file.filter = classic::parse_listing(file.text, file.name);
     auto lowered = classic::lower(*file.filter);
-    if (auto* refusal = std::get_if<Refusal>(&lowered)) return {.refusal = std::move(*refusal)};
+    if (auto* refusal = std::get_if<Refusal>(&lowered))
+        return {.program = {.hook = &hook}, .refusal = std::move(*refusal)};
+    std::get<Program>(lowered).hook = &hook;
     return {.program = std::get<Program>(std::move(lowered))};
 }
 
@@ -101,9 +97,9 @@ ProgramFile read_program_file(Input& input, const ObjectOptions& options) {
         throw Error(file.name, "is UTF-16", "save it as UTF-8");
     if (!options.settings.empty()) throw Error(file.name, "has no variables to set", "only clang's objects have them");
 
-    Program& program = file.object.programs.emplace_back(only_entry(file, std::move(bytes))).program;
+    const Hook& hook = options.hook ? *options.hook : socket_hook;
+    Program& program = file.object.programs.emplace_back(only_entry(file, std::move(bytes), hook)).program;
     program.name = std::filesystem::path(file.name).stem();
-    program.hook = options.hook ? options.hook : &socket_hook;
     file.object.maps = program.maps;
     return file;
 }

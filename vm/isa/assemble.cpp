@@ -50,8 +50,9 @@ class Assembler {
 public:
     Assembler(std::string_view text, std::string_view file) : in_(text, file), file_(file) {}
 
-    Assembled run() {
+    Assembled run(const DirectiveReader& directive) {
         while (in_.next_line()) {
+            if (directive && directive(in_)) continue;
             do statement();
             while (in_.take(";"));
             if (!in_.take("#")) in_.expect_end();
@@ -221,6 +222,8 @@ private:
 
 }  // namespace
 
-Assembled assemble(std::string_view text, std::string_view file) { return Assembler(text, file).run(); }
+Assembled assemble(std::string_view text, std::string_view file, const DirectiveReader& directive) {
+    return Assembler(text, file).run(directive);
+}
 
 }  // namespace weir

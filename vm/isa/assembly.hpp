@@ -14,8 +14,13 @@ struct Assembled {
     std::vector<uint32_t> lines;  ///< The line that each slot came from.
 };
 
+class Scanner;
+
+/// Is offered each line first, and returns whether it has read it.
+using DirectiveReader = std::function<bool(Scanner&)>;
+
 /// Throws an `Error` that names `file` and the line.
-Assembled assemble(std::string_view text, std::string_view file = "assembly");
+Assembled assemble(std::string_view text, std::string_view file = "assembly", const DirectiveReader& directive = {});
 
 /// One instruction. A target is written as the label that `disassemble(code)` gives it.
 std::string disassemble(const Instruction& instruction);
