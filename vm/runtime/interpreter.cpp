@@ -31,8 +31,9 @@ public:
         reg_[r2] = memory.size();
     }
 
-    Interpreter(const Code& code, Environment& environment, uint64_t max_steps, size_t program)
-        : Interpreter(code, environment.frame.hook(), environment.frame.context.packet, {}, max_steps) {
+    Interpreter(const Code& code, Environment& environment, uint64_t max_steps, size_t program,
+                std::span<uint8_t> memory)
+        : Interpreter(code, environment.frame.hook(), environment.frame.context.packet, memory, max_steps) {
         environment_ = &environment;
         environment.addresses = &addresses_;
         is_observed_ = environment.options.on_step != nullptr;
@@ -223,8 +224,9 @@ Outcome interpret(const Code& code, const Hook& hook, const HookInput& input, ui
     return Interpreter(code, hook, input.packet, input.memory, max_steps).run();
 }
 
-Outcome interpret(const Code& code, Environment& environment, uint64_t max_steps, size_t program) {
-    const Outcome outcome = Interpreter(code, environment, max_steps, program).run();
+Outcome interpret(const Code& code, Environment& environment, uint64_t max_steps, size_t program,
+                  std::span<uint8_t> memory) {
+    const Outcome outcome = Interpreter(code, environment, max_steps, program, memory).run();
     if (outcome.fault) environment.recover();
     return outcome;
 }

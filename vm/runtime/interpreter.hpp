@@ -35,8 +35,9 @@ struct Outcome {
 Outcome interpret(const Code& code, const Hook& hook, const HookInput& input, uint64_t max_steps);
 
 /// The same over the environment's frame, with its maps and helpers. A tail call ends the run, and sets the
-/// environment's `next_program`. The observer is told that this is number `program`.
-Outcome interpret(const Code& code, Environment& environment, uint64_t max_steps, size_t program = 0);
+/// environment's `next_program`. The observer is told that this is number `program`. `memory` is for `memory_hook`.
+Outcome interpret(const Code& code, Environment& environment, uint64_t max_steps, size_t program = 0,
+                  std::span<uint8_t> memory = {});
 
 /// Returns the result of a verified program's run. A fault there is weir's own mistake, and throws an `Error`.
 uint64_t trusted_result(const Outcome& outcome, std::string_view program_name);

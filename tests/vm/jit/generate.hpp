@@ -1,16 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "tools/traffic/random.hpp"
-#include "vm/classic/filter.hpp"
+#include "tools/fuzz/generate/filters.hpp"
 
 namespace weir::test {
 
-/// In the language of pcap-filter(7), about the hosts and ports that generated traffic has.
-std::string random_expression(traffic::Random& random);
-
-/// A valid classic filter, of any of the instructions.
-classic::Filter random_filter(traffic::Random& random);
+using fuzz::random_expression;
+using fuzz::random_filter;
 
 }  // namespace weir::test

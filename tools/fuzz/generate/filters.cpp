@@ -1,11 +1,10 @@
-#include "tests/vm/jit/generate.hpp"
+#include "tools/fuzz/generate/filters.hpp"
 
 #include <fmt/core.h>
 
-#include "tests/support/programs.hpp"
 #include "vm/classic/opcodes.hpp"
 
-namespace weir::test {
+namespace weir::fuzz {
 namespace {
 
 using Choices = std::initializer_list<const char*>;
@@ -108,4 +107,4 @@ classic::Filter random_filter(Random& random) {
     return filter;
 }
 
-}  // namespace weir::test
+}  // namespace weir::fuzz
