@@ -2,21 +2,49 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
-namespace weir {
+#include "vm/base/error.hpp"
 
-Chunk::Chunk(RecordFormat format)
-    : format_(format),
-      buffer_(std::make_unique_for_overwrite<Buffer>()),
-      data_(std::make_unique_for_overwrite<const uint8_t*[]>(max_records)),
-      captured_(std::make_unique_for_overwrite<uint32_t[]>(max_records)),
-      length_(std::make_unique_for_overwrite<uint32_t[]>(max_records)),
-      verdicts_(std::make_unique_for_overwrite<uint32_t[]>(max_records)) {}
+namespace weir {
+namespace {
+
+void run_filter(const Selector* filter, const PacketTable& packets, uint32_t* verdicts) {
+    if (filter)
+        filter->run(Batch{packets.data, packets.captured, packets.length, packets.count, true}, verdicts);
+    else
+        std::fill_n(verdicts, packets.count, 1);
+}
+
+}  // namespace
+
+Chunk::Chunk(CaptureReader& reader, std::string_view file_name)
+    : reader_(reader),
+      file_name_(file_name),
+      packets_(std::make_unique_for_overwrite<PacketTable>()),
+      verdicts_(std::make_unique_for_overwrite<uint32_t[]>(PacketTable::capacity)) {
+    grow_to(2 * usual_size);
+}
+
+void Chunk::grow_to(size_t capacity) {
+    buffers_.push_back(std::make_unique_for_overwrite<Page[]>((capacity + Batch::header_window) / sizeof(Page) + 1));
+    auto* const larger = reinterpret_cast<uint8_t*>(buffers_.back().get());
+    std::copy_n(bytes_, filled_, larger);
+    bytes_ = larger;
+    capacity_ = capacity;
+}
+
+std::span<uint8_t> Chunk::space(size_t size) {
+    if (filled_ + size > capacity_) grow_to(std::max(filled_ + size, 2 * capacity_));
+    return {&bytes_[filled_], size};
+}
 
 void Chunk::restart_at(uint64_t offset) {
+    buffers_.erase(buffers_.begin(), buffers_.end() - 1);
     offset_ = offset;
-    filled_ = walked_ = count_ = 0;
+    filled_ = walked_ = packets_->count = 0;
+    packets_->notes.clear();
 }
 
 void Chunk::keep_remainder() {
@@ -26,95 +54,113 @@ void Chunk::keep_remainder() {
     add(remainder);
 }
 
-RecordHeader Chunk::header_at(const uint8_t* start) const {
-    const auto header = load<RecordHeader>(start);
-    if (!format_.swapped) return header;
-    return {swap_bytes(header.seconds), swap_bytes(header.fraction), swap_bytes(header.captured),
-            swap_bytes(header.length)};
-}
-
 size_t Chunk::next_record_size() const {
-    return sizeof(RecordHeader) + (has_next_header() ? header_at(&bytes_[walked_]).captured : 0);
+    return has_next_header() ? reader_.record_size(&bytes_[walked_]) : reader_.layout().header_size;
 }
 
-// Each record's place depends on a load from the one before, and that chain is what the loop costs. The members are
-// copied to locals because the compiler must assume that the stores change them.
-template <bool swapped>
-void Chunk::walk_records() {
-    const auto field = [](const uint8_t* at) { return swapped ? load_big_endian<uint32_t>(at) : load<uint32_t>(at); };
-    const uint8_t* const end = &bytes_[filled_];
-    const uint32_t snap_length = format_.snap_length;
-    const uint8_t** const data = data_.get();
-    uint32_t* const captured = captured_.get();
-    uint32_t* const length = length_.get();
-    size_t count = count_;
-
-    const uint8_t* record = &bytes_[walked_];
-    while (record + sizeof(RecordHeader) <= end) {
-        const uint8_t* const packet = record + sizeof(RecordHeader);
-        const uint32_t stored = field(record + offsetof(RecordHeader, captured));
-        if (stored > max_snap_length || stored > end - packet) break;
-        data[count] = packet;
-        captured[count] = std::min(stored, snap_length);
-        length[count] = field(record + offsetof(RecordHeader, length));
-        ++count;
-        record = packet + stored;
-    }
-    count_ = count;
-    walked_ = record - bytes_;
+void Chunk::fail(std::string_view cause) const {
+    throw Error(fmt::format("{}: offset {}", file_name_, next_record()), cause, "every packet before it was read");
 }
 
-void Chunk::walk(uint64_t offset, std::string_view file_name) {
+void Chunk::walk(uint64_t offset) {
     walked_ = offset - offset_;
-    format_.swapped ? walk_records<true>() : walk_records<false>();
-    if (const size_t claimed = next_record_size() - sizeof(RecordHeader); claimed > max_snap_length)
-        throw Error(fmt::format("{}: offset {}", file_name, next_record()),
-                    fmt::format("damaged: the record claims {} bytes, and the most is {}", claimed, max_snap_length),
-                    "every packet before it was read");
-}
-
-void Chunk::check_not_truncated(std::string_view file_name) const {
     if (walked_ >= filled_) return;
-    throw Error(fmt::format("{}: offset {}", file_name, next_record()),
-                fmt::format("truncated: the last record{} has {} of its {} bytes", has_next_header() ? "" : "'s header",
-                            filled_ - walked_, next_record_size()),
-                "every packet before it was read");
+    Bytes rest(&bytes_[walked_], &bytes_[filled_]);
+    try {
+        reader_.walk(rest, *packets_);
+        walked_ = filled_ - rest.size();
+    } catch (const Damage& damage) {
+        walked_ = filled_ - rest.size();
+        fail(damage.what());
+    }
 }
 
-size_t Chunk::select_with(const Selector& filter) {
-    uint32_t* const verdicts = verdicts_.get();
-    const size_t count = count_;
-    filter.run(Batch{data_.get(), captured_.get(), length_.get(), count, true}, verdicts);
+void Chunk::check_not_truncated() const {
+    if (walked_ >= filled_) return;
+    fail(fmt::format("truncated: the last {}{} has {} of its {} bytes", reader_.layout().unit,
+                     has_next_header() ? "" : "'s header", filled_ - walked_, next_record_size()));
+}
+
+void Chunk::number_after(uint64_t& packets_before) {
+    first_number_ = packets_before + 1;
+    packets_before += packets_->count;
+}
+
+/// Each round gathers the packets of one filter into a batch.
+void Chunk::judge_each_link() {
+    if (!of_one_link_) of_one_link_ = std::make_unique_for_overwrite<PacketTable>();
+    const PacketTable& all = *packets_;
+    PacketTable& some = *of_one_link_;
+    std::vector<uint32_t> left(all.count), taken(all.count), verdicts(all.count);
+    std::iota(left.begin(), left.end(), 0);
+    while (!left.empty()) {
+        const Selector* const filter = all.origin[left.front()]->filter;
+        size_t count = 0;
+        size_t others = 0;
+        for (const uint32_t i : left) {  // Without a branch, as links may alternate at random.
+            const bool is_taken = all.origin[i]->filter == filter;
+            taken[count] = left[others] = i;
+            count += is_taken;
+            others += !is_taken;
+        }
+        left.resize(others);
+        some.count = count;
+        for (size_t k = 0; k < count; ++k) {
+            some.data[k] = all.data[taken[k]];
+            some.captured[k] = all.captured[taken[k]];
+            some.length[k] = all.length[taken[k]];
+        }
+        run_filter(filter, some, verdicts.data());
+        for (size_t k = 0; k < count; ++k) verdicts_[taken[k]] = verdicts[k];
+    }
+}
+
+std::span<const uint32_t> Chunk::judge() {
+    if (packets_->count == 0) return {};
+    if (packets_->typical)
+        run_filter(packets_->typical->filter, *packets_, verdicts_.get());
+    else
+        judge_each_link();
+    return {verdicts_.get(), packets_->count};
+}
+
+void Chunk::select(const Delivery& delivery) {
+    const size_t count = judge().size();
 
     // The selected packets' indices replace the verdicts. A branch here would be mispredicted as often as a filter's.
+    uint32_t* const verdicts = verdicts_.get();
     size_t selected = 0;
     for (uint32_t i = 0; i < count; ++i) {
         const bool is_selected = verdicts[i] != 0;
         verdicts[selected] = i;
         selected += is_selected;
     }
-    return selected;
-}
-
-void Chunk::select(const Selector* filter, const Delivery& delivery) {
-    selected_ = filter ? select_with(*filter) : count_;
-    if (delivery.only_counts()) return;
-    if (!filter) std::iota(&verdicts_[0], &verdicts_[count_], 0);
-
+    selected_ = selected;
     selection_.clear();
-    for (const uint32_t i : std::span(verdicts_.get(), selected_)) {
-        const RecordHeader header = header_at(data_[i] - sizeof(RecordHeader));
-        selection_.push_back({header.seconds, header.fraction, header.length, {data_[i], captured_[i]}, i + 1});
-    }
+    if (!delivery.only_counts()) reader_.describe(*packets_, {verdicts, selected}, first_number_, selection_);
 }
 
-void Chunk::deliver(Delivery& delivery, uint64_t& packets_before) {
-    for (Record& record : selection_) record.number += packets_before;
-    packets_before += count_;
-    if (delivery.only_counts())
+std::span<const Record> Chunk::all_records() {
+    std::vector<uint32_t> indices(packets_->count);
+    std::iota(indices.begin(), indices.end(), 0);
+    selection_.clear();
+    reader_.describe(*packets_, indices, first_number_, selection_);
+    return selection_;
+}
+
+void Chunk::deliver(Delivery& delivery) const {
+    if (delivery.only_counts()) {
         delivery.count(selected_);
-    else
-        delivery.take(selection_);
+        return;
+    }
+    std::span<const Record> rest = selection_;
+    for (const BlockNote& note : notes()) {
+        const auto after = std::ranges::lower_bound(rest, first_number_ + note.position, {}, &Record::number);
+        delivery.take({rest.begin(), after});
+        delivery.keep(note);
+        rest = {after, rest.end()};
+    }
+    delivery.take(rest);
 }
 
 }  // namespace weir

@@ -2,13 +2,19 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "user/capture/record.hpp"
 
 namespace weir {
+
+struct BlockNote;
+
+using Warn = std::function<void(std::string_view)>;
 
 /// It is called by one thread at a time, in capture order. After it has thrown, it holds nothing back.
 class Sink {
@@ -17,6 +23,7 @@ public:
 
     /// The records' bytes last only for the call.
     virtual void take(std::span<const Record> records) = 0;
+    virtual void keep(const BlockNote&) {}
     virtual void flush() = 0;
     /// Flushes for the last time.
     virtual void close() = 0;
@@ -41,7 +48,12 @@ public:
     }
     void take(std::span<const Record> records) {
         records = records.first(count(records.size()));
+        if (records.empty()) return;
         for (const auto& sink : sinks_) sink->take(records);
+    }
+    void keep(const BlockNote& note) {
+        if (is_full()) return;
+        for (const auto& sink : sinks_) sink->keep(note);
     }
     /// A source calls this before it waits, so that no packet is held back by a quiet link.
     void flush() {

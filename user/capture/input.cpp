@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "user/capture/protected.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -20,10 +21,9 @@ Input::Input(const std::string& path)
 }
 
 void Input::protect_from(int descriptor, std::string_view output_name) const {
-    struct stat output{};
-    if (is_file() && fstat(descriptor, &output) == 0 && output.st_dev == status_.st_dev &&
-        output.st_ino == status_.st_ino)
-        throw Error(output_name, "is the file that is being read", "write to another file");
+    Protected file;
+    file.add(*this);
+    file.check(descriptor, output_name);
 }
 
 size_t Input::read(std::span<uint8_t> into, const Stop& stop) {
@@ -47,6 +47,7 @@ std::string Input::read_all(size_t limit) {
 }
 
 bool Input::is_idle() const {
+    if (is_file()) return false;
     pollfd watched{descriptor_.get(), POLLIN};
     return poll(&watched, 1, 0) <= 0;
 }

@@ -17,6 +17,7 @@ public:
     explicit Input(const std::string& path);
 
     const std::string& name() const { return name_; }
+    const struct stat& status() const { return status_; }
     /// Whether `read_at` works.
     bool is_file() const { return S_ISREG(status_.st_mode); }
     /// When it was opened; 0 unless it is a file.

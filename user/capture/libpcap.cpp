@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 #include <pcap/pcap.h>
+#include <pcap/sll.h>
+
+#include "user/capture/pcap_format.hpp"
+#include "vm/base/error.hpp"
 
 namespace weir {
 
@@ -11,6 +15,23 @@ PcapHandle open_dead_handle(int link_type, uint32_t snap_length) {
     PcapHandle handle(pcap_open_dead(link_type, static_cast<int>(snap_length)));
     if (!handle) throw std::bad_alloc();
     return handle;
+}
+
+PcapHandle open_stream(std::FILE* stream, Precision precision, std::string_view name) {
+    if (!stream) throw std::bad_alloc();
+    char cause[PCAP_ERRBUF_SIZE];
+    PcapHandle handle(pcap_fopen_offline_with_tstamp_precision(stream, libpcap_precision(precision), cause));
+    if (handle) return handle;
+    std::fclose(stream);
+    throw Error(name, cause, "weir reads pcap and pcapng, plain or compressed with gzip, zstd, xz, lz4 or bzip2");
+}
+
+PcapHandle open_file_header(Bytes header, std::string_view name) {
+    std::FILE* const memory = fmemopen(nullptr, header.size() + 1, "w+");  // It ends what is written with a null.
+    if (!memory) throw std::bad_alloc();
+    std::fwrite(header.data(), 1, header.size(), memory);
+    std::fseek(memory, 0, SEEK_SET);
+    return open_stream(memory, has_magic(header, nano_magic) ? Precision::nano : Precision::micro, name);
 }
 
 Link link_of(pcap& handle) {
@@ -27,6 +48,33 @@ Record record_of(const pcap_pkthdr& header, const uint8_t* data) {
 
 unsigned libpcap_precision(Precision precision) {
     return precision == Precision::nano ? PCAP_TSTAMP_PRECISION_NANO : PCAP_TSTAMP_PRECISION_MICRO;
+}
+
+// libpcap has no call for this, but it will write a header to memory.
+std::optional<uint32_t> stored_link_type(pcap& handle) {
+    uint8_t written[sizeof(FileHeader) + 1];
+    std::FILE* const memory = fmemopen(written, sizeof written, "w");
+    if (!memory) throw std::bad_alloc();
+    const bool is_known = pcap_dump_fopen(&handle, memory) != nullptr;
+    std::fclose(memory);
+    return is_known ? std::optional(load<FileHeader>(written).link_type) : std::nullopt;
+}
+
+bool has_large_packets(int link_type) {
+    return link_type == DLT_DBUS || link_type == DLT_EBHSCR || link_type == DLT_USBPCAP;
+}
+
+bool may_have_host_order_fields(int link_type) {
+    return link_type == DLT_LINUX_SLL || link_type == DLT_LINUX_SLL2 || link_type == DLT_NFLOG ||
+           link_type == DLT_PFLOG || link_type == DLT_USB_LINUX || link_type == DLT_USB_LINUX_MMAPPED;
+}
+
+bool has_host_order_fields(int link_type, Bytes packet) {
+    if (link_type != DLT_LINUX_SLL && link_type != DLT_LINUX_SLL2) return may_have_host_order_fields(link_type);
+    if (packet.size() < SLL_HDR_LEN) return false;
+    const auto protocol =
+        load_big_endian<uint16_t>(&packet[link_type == DLT_LINUX_SLL ? offsetof(sll_header, sll_protocol) : 0]);
+    return protocol == LINUX_SLL_P_CAN || protocol == LINUX_SLL_P_CANFD;
 }
 
 std::optional<int> link_type_named(const std::string& name) {

@@ -13,17 +13,26 @@ Error write_error(std::string_view name) {
     return system_error(name, errno, no_room ? "the output is incomplete: make room, or write elsewhere" : "");
 }
 
+Protected files_of(std::initializer_list<const Input*> inputs) {
+    Protected files;
+    for (const Input* input : inputs)
+        if (input) files.add(*input);
+    return files;
+}
+
 }  // namespace
 
-// There is no O_TRUNC, because only the open file can tell for certain whether it is the input.
 Output::Output(const std::string& path, const Input* input, const Input* other_input)
+    : Output(path, files_of({input, other_input})) {}
+
+// There is no O_TRUNC, because only the open file can tell for certain whether it is the input.
+Output::Output(const std::string& path, const Protected& inputs)
     : name_(path == "-" ? "standard output" : path),
       descriptor_(path == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                               : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
     struct stat status{};
     if (!descriptor_ || fstat(descriptor_.get(), &status) != 0) throw system_error(name_);
-    for (const Input* read : {input, other_input})
-        if (read) read->protect_from(descriptor_.get(), name_);
+    inputs.check(status, name_);
     own_file_ = path != "-" && S_ISREG(status.st_mode);
     // ext4 starts writing a truncated file to disk when it is closed, which a new file should be spared.
     if (own_file_ && status.st_size > 0 && ftruncate(descriptor_.get(), 0) != 0) throw system_error(name_);

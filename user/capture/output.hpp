@@ -3,7 +3,7 @@
 #include <string>
 
 #include "user/capture/descriptor.hpp"
-#include "user/capture/input.hpp"
+#include "user/capture/protected.hpp"
 #include "vm/base/bytes.hpp"
 
 namespace weir {
@@ -13,6 +13,11 @@ class Output {
 public:
     /// "-" is standard output. Any other file is emptied, unless it is one of the inputs, which is an `Error`.
     explicit Output(const std::string& path, const Input* input = nullptr, const Input* other_input = nullptr);
+    Output(const std::string& path, const Protected& inputs);
+    /// Takes over a regular file that is empty.
+    Output(std::string name, Descriptor file) : name_(std::move(name)), descriptor_(std::move(file)), own_file_(true) {}
+
+    const std::string& name() const { return name_; }
 
     /// Writes all of it, or throws an `Error`.
     void write(Bytes bytes);

@@ -12,6 +12,12 @@ constexpr uint32_t nano_magic = 0xa1b23c4d;
 
 constexpr uint32_t magic_of(Precision precision) { return precision == Precision::nano ? nano_magic : micro_magic; }
 
+/// In either byte order.
+inline bool has_magic(Bytes start, uint32_t magic) {
+    return start.size() >= sizeof magic &&
+           (load<uint32_t>(start.data()) == magic || load_big_endian<uint32_t>(start.data()) == magic);
+}
+
 struct FileHeader {
     uint32_t magic = micro_magic;
     uint16_t major_version = 2;

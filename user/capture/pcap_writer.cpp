@@ -1,75 +1,88 @@
 #include "user/capture/pcap_writer.hpp"
 
-#include <pcap/pcap.h>
+#include <fmt/core.h>
 
-#include "vm/base/error.hpp"
-#include "vm/program/packet.hpp"
+#include <algorithm>
 
 namespace weir {
 namespace {
 
-constexpr size_t flush_size = 128 << 10;
+constexpr std::string_view use_pcapng = "give -w a name ending in .pcapng";
+
+/// A pcapng file may bring interfaces that keep more than those that are known.
+uint32_t snap_length_for(const CaptureContents& contents) {
+    uint32_t snap_length = contents.has_pcapng() ? max_snap_length : 0;
+    for (const PacketOrigin* origin : contents.origins) snap_length = std::max(snap_length, origin->snap_length);
+    return snap_length;
+}
 
 }  // namespace
 
-// libpcap has no call that maps a link type to its number in files, but it will write a header to memory.
-FileHeader file_header_for(pcap& source, uint32_t snap_length, Precision precision) {
-    uint8_t written[sizeof(FileHeader) + 1];  // fmemopen ends what is written with a null.
-    FILE* memory = fmemopen(written, sizeof written, "w");
-    if (!memory) throw std::bad_alloc();
-    const bool known = pcap_dump_fopen(&source, memory) != nullptr;
-    std::fclose(memory);
-    if (!known)
-        throw Error("link type " + link_type_name(pcap_datalink(&source)), "has no number in pcap files",
-                    "print or count its packets instead");
-    return {.magic = magic_of(precision), .snap_length = snap_length, .link_type = load<FileHeader>(written).link_type};
-}
-
 PcapWriter::PcapWriter(Output output, const FileHeader& header, Precision source_precision)
-    : output_(std::move(output)),
-      source_precision_(source_precision),
-      converts_(header.magic != magic_of(source_precision)),
-      snap_length_(std::min(header.snap_length, max_packet_size)),
-      buffer_(std::make_unique_for_overwrite<uint8_t[]>(flush_size + sizeof(RecordHeader) + snap_length_)) {
-    output_.write({reinterpret_cast<const uint8_t*>(&header), sizeof header});
+    : CaptureWriter(std::move(output)), header_(header), source_precision_(source_precision) {
+    flush();
 }
 
-uint32_t PcapWriter::converted(uint32_t fraction) const {
-    if (!converts_) return fraction;
-    return source_precision_ == Precision::nano ? fraction / 1000 : fraction * 1000;
+PcapWriter::PcapWriter(Output output, const CaptureContents& contents, Precision precision)
+    : CaptureWriter(std::move(output)),
+      header_{.magic = magic_of(precision),
+              .snap_length = snap_length_for(contents),
+              .link_type = contents.origins.front()->stored_type},
+      source_precision_(contents.precision),
+      has_one_link_(contents.link_types().size() == 1) {}
+
+void PcapWriter::begin(uint32_t stored_type) {
+    if (std::exchange(has_begun_, true)) return;
+    header_.link_type = stored_type;
+    store(append(sizeof header_), header_);
+    largest_ = header_.snap_length;
+}
+
+void PcapWriter::admit(const Record& record) {
+    const PacketOrigin& origin = *record.origin;
+    begin(origin.stored_type);
+    if (origin.stored_type != header_.link_type) {
+        const PacketOrigin own{.stored_type = header_.link_type};
+        refuse(record,
+               fmt::format("is {}, and this pcap file can hold only {}", describe_link_type(origin.link.type),
+                           describe_link_type(link_of(*own.open_handle()).type)),
+               use_pcapng);
+    }
+    if (!has_large_packets(origin.link.type)) largest_ = std::min(largest_, max_snap_length);
+    admitted_ = &origin;
 }
 
 void PcapWriter::take(std::span<const Record> records) {
+    const Precision precision = header_.magic == nano_magic ? Precision::nano : Precision::micro;
     for (const Record& record : records) {
-        const auto captured = static_cast<uint32_t>(std::min(record.bytes.size(), size_t{snap_length_}));
-        store(&buffer_[filled_], RecordHeader{record.seconds, converted(record.fraction), captured, record.length});
-        std::copy_n(record.bytes.data(), captured, &buffer_[filled_ + sizeof(RecordHeader)]);
-        filled_ += sizeof(RecordHeader) + captured;
-        if (filled_ >= flush_size) flush();
+        if (!record.origin)
+            begin(header_.link_type);
+        else if (record.origin != admitted_)
+            admit(record);
+        if (record.block) {
+            check_order(record, false);
+            if (record.bytes.size() > largest_) refuse(record, "is too large for pcap", use_pcapng);
+        }
+        const auto captured = static_cast<uint32_t>(std::min<size_t>(record.bytes.size(), largest_));
+        uint8_t* const start = append(sizeof(RecordHeader) + captured);
+        store(start, RecordHeader{record.seconds, in_precision(record.fraction, source_precision_, precision), captured,
+                                  record.length});
+        std::copy_n(record.bytes.data(), captured, start + sizeof(RecordHeader));
     }
 }
 
-size_t PcapWriter::whole_records_in(size_t size) const {
-    for (size_t start = 0;;) {
-        const size_t end = start + sizeof(RecordHeader) + load<RecordHeader>(&buffer_[start]).captured;
-        if (end > size) return start;
-        start = end;
-    }
+size_t PcapWriter::size_of(const Record& record) const {
+    return (has_begun_ ? 0 : sizeof header_) + sizeof(RecordHeader) + record.bytes.size();
 }
 
 void PcapWriter::flush() {
-    const uint64_t before = output_.written();
-    try {
-        output_.write({buffer_.get(), std::exchange(filled_, 0)});
-    } catch (const Error&) {
-        output_.cut_to(before + whole_records_in(output_.written() - before));
-        throw;
-    }
+    if (has_one_link_) begin(header_.link_type);
+    CaptureWriter::flush();
 }
 
 void PcapWriter::close() {
-    flush();
-    output_.close();
+    begin(header_.link_type);
+    CaptureWriter::close();
 }
 
 }  // namespace weir

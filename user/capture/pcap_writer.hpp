@@ -1,36 +1,33 @@
 #pragma once
 
-#include "user/capture/delivery.hpp"
-#include "user/capture/libpcap.hpp"
-#include "user/capture/output.hpp"
+#include "user/capture/capture_writer.hpp"
 #include "user/capture/pcap_format.hpp"
 
 namespace weir {
 
-/// The header of a file for the packets of `source`. Throws an `Error` if no file can hold its link type.
-FileHeader file_header_for(pcap& source, uint32_t snap_length, Precision precision);
-
-/// Writes a pcap file in this machine's byte order. It ends with a whole record, even after the disk has filled.
-class PcapWriter final : public Sink {
+/// Writes a pcap file in this machine's byte order. A packet that the file cannot hold is an `Error`.
+class PcapWriter final : public CaptureWriter {
 public:
     /// Records come with times in `source_precision`, and are written in the header's.
     PcapWriter(Output output, const FileHeader& header, Precision source_precision);
+    /// The file gets the link type of its first packet, so a filter may pick one link out of several.
+    PcapWriter(Output output, const CaptureContents& contents, Precision precision);
 
     void take(std::span<const Record> records) override;
     void flush() override;
     void close() override;
+    size_t size_of(const Record& record) const override;
 
 private:
-    uint32_t converted(uint32_t fraction) const;
-    /// How much of the buffer's first `size` bytes is whole records.
-    size_t whole_records_in(size_t size) const;
+    void begin(uint32_t stored_type);
+    void admit(const Record& record);
 
-    Output output_;
+    FileHeader header_;
     Precision source_precision_;
-    bool converts_;
-    uint32_t snap_length_;
-    std::unique_ptr<uint8_t[]> buffer_;
-    size_t filled_ = 0;
+    bool has_one_link_ = true;  ///< As far as is known.
+    bool has_begun_ = false;
+    uint32_t largest_ = 0;  ///< Of the packets that readers will take whole.
+    const PacketOrigin* admitted_ = nullptr;
 };
 
 }  // namespace weir

@@ -8,14 +8,20 @@ namespace weir {
 
 enum class Precision : uint8_t { micro, nano };
 
-/// What is true of every packet in a capture.
+constexpr uint32_t in_precision(uint32_t fraction, Precision from, Precision to) {
+    return from == to ? fraction : from == Precision::nano ? fraction / 1000 : fraction * 1000;
+}
+
+/// What is true of every packet from one interface.
 struct Link {
     int type = 0;  ///< libpcap's DLT_ value.
     Precision precision = Precision::micro;
     bool swapped = false;  ///< Written in the other byte order, which some link headers show.
+
+    bool operator==(const Link&) const = default;
 };
 
-struct Origin;
+struct PacketOrigin;
 
 /// A captured packet. It borrows its bytes.
 struct Record {
@@ -25,9 +31,9 @@ struct Record {
     Bytes bytes;
 
     // Only a packet from a file has these.
-    uint64_t number = 0;             ///< Its place in the input, from 1.
-    const Origin* origin = nullptr;  ///< The interface that captured it.
-    const uint8_t* block = nullptr;  ///< The pcapng block that holds it, if one does.
+    uint64_t number = 0;                   ///< Its place in the input, from 1.
+    const PacketOrigin* origin = nullptr;  ///< The interface that captured it.
+    const uint8_t* block = nullptr;        ///< The pcapng block that holds it, if one does.
 };
 
 }  // namespace weir

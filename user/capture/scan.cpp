@@ -9,6 +9,7 @@ namespace {
 
 /// Read beyond a chunk's own bytes, so that the record which straddles its end seldom needs a second read.
 constexpr size_t overlap = 2048;
+static_assert(Chunk::usual_size + overlap <= PacketTable::max_bytes);
 /// A thread must have this much to read to repay starting it.
 constexpr uint64_t bytes_for_a_worker = 4 << 20;
 /// The walk and the delivery are serial, so more would only wait.
@@ -35,8 +36,8 @@ void attempt(std::exception_ptr& failure, const auto& step) {
 /// forever.
 class FileScan {
 public:
-    FileScan(const Input& input, const Selector* filter, Delivery& delivery, const Stop& stop)
-        : input_(input), filter_(filter), delivery_(delivery), stop_(stop) {}
+    FileScan(const Input& input, uint64_t first_record, Delivery& delivery, const Stop& stop)
+        : input_(input), delivery_(delivery), stop_(stop), next_record_(first_record) {}
 
     void work(Chunk& chunk) noexcept {
         while (!delivery_ended_ && !stop_.requested()) process(chunk, next_chunk_++);
@@ -58,13 +59,14 @@ private:
             const Turns::Turn turn(walks_, number);
             if (!walk_ended_) attempt(read_failure, [&] { is_last = !walk(chunk, start + Chunk::usual_size); });
             walk_ended_ = is_last;
+            chunk.number_after(packets_);
         }
         std::exception_ptr failure;
-        attempt(failure, [&] { chunk.select(filter_, delivery_); });
+        attempt(failure, [&] { chunk.select(delivery_); });
 
         const Turns::Turn turn(deliveries_, number);
         if (delivery_ended_) return;
-        attempt(failure, [&] { chunk.deliver(delivery_, packets_); });
+        attempt(failure, [&] { chunk.deliver(delivery_); });
         // Damage beyond the last packet that was asked for is no failure.
         failure_ = failure || delivery_.is_full() ? failure : read_failure;
         if (failure_ || is_last || delivery_.is_full()) delivery_ended_ = true;
@@ -79,11 +81,11 @@ private:
     /// Takes in every record that starts before `limit`. Returns false if the file ends first.
     bool walk(Chunk& chunk, uint64_t limit) {
         while (next_record_ < limit) {
-            chunk.walk(next_record_, input_.name());
+            chunk.walk(next_record_);
             next_record_ = chunk.next_record();
             if (next_record_ < limit && !read_more(chunk, chunk.missing())) {
                 input_.check_not_shrunk(chunk.end());
-                chunk.check_not_truncated(input_.name());
+                chunk.check_not_truncated();
                 return false;
             }
         }
@@ -91,30 +93,29 @@ private:
     }
 
     const Input& input_;
-    const Selector* filter_;
     Delivery& delivery_;
     const Stop& stop_;
     std::atomic<uint64_t> next_chunk_ = 0;
 
-    Turns walks_;  ///< Guards the two below.
-    uint64_t next_record_ = sizeof(FileHeader);
+    Turns walks_;  ///< Guards the reader, and the three below.
+    uint64_t next_record_;
+    uint64_t packets_ = 0;
     bool walk_ended_ = false;
 
     Turns deliveries_;  ///< Guards `delivery_`, and changes to the two below.
-    uint64_t packets_ = 0;
     std::exception_ptr failure_;
     std::atomic<bool> delivery_ended_ = false;
 };
 
 }  // namespace
 
-void scan_file(const Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop) {
-    FileScan scan(input, filter, delivery, stop);
-    Chunk own_chunk(format);
+void scan_file(const Input& input, CaptureReader& reader, Delivery& delivery, const Stop& stop) {
+    FileScan scan(input, reader.layout().first_offset, delivery, stop);
+    Chunk own_chunk(reader, input.name());
     std::vector<std::jthread> helpers;
     try {
         for (uint64_t workers = workers_for(input.size()); workers > 1; --workers)
-            helpers.emplace_back([&scan, chunk = Chunk(format)]() mutable { scan.work(chunk); });
+            helpers.emplace_back([&scan, chunk = Chunk(reader, input.name())]() mutable { scan.work(chunk); });
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a limit on threads, fewer do the work.
     }
     scan.work(own_chunk);
@@ -122,23 +123,30 @@ void scan_file(const Input& input, RecordFormat format, const Selector* filter, 
     scan.throw_any_failure();
 }
 
-void scan_stream(Input& input, RecordFormat format, const Selector* filter, Delivery& delivery, const Stop& stop) {
-    Chunk chunk(format);
-    uint64_t packets = 0;
-    for (chunk.restart_at(sizeof(FileHeader));; chunk.keep_remainder()) {
-        if (input.is_idle()) delivery.flush();
-        const size_t added = input.read(chunk.space(Chunk::usual_size), stop);
-        if (stop.requested()) return;
-        if (added == 0) return chunk.check_not_truncated(input.name());
-        chunk.add(added);
-
-        std::exception_ptr damage;
-        attempt(damage, [&] { chunk.walk(chunk.next_record(), input.name()); });
-        chunk.select(filter, delivery);
-        chunk.deliver(delivery, packets);
-        if (delivery.is_full()) return;
-        if (damage) std::rethrow_exception(damage);
+void scan_stream(Stream& stream, CaptureReader& reader, Delivery& delivery) {
+    ChunkedStream chunks(stream, reader);
+    while (Chunk* const chunk = delivery.is_full() ? nullptr : chunks.next()) {
+        chunk->select(delivery);
+        chunk->deliver(delivery);
     }
+}
+
+ChunkedStream::ChunkedStream(Stream& stream, CaptureReader& reader) : stream_(stream), chunk_(reader, stream.name()) {
+    chunk_.restart_at(reader.layout().first_offset);
+}
+
+Chunk* ChunkedStream::next() {
+    if (damage_) std::rethrow_exception(damage_);
+    chunk_.keep_remainder();
+    const size_t added = stream_.read(chunk_.space(Chunk::usual_size));
+    if (added == 0) {
+        chunk_.check_not_truncated();
+        return nullptr;
+    }
+    chunk_.add(added);
+    attempt(damage_, [&] { chunk_.walk(chunk_.next_record()); });
+    chunk_.number_after(packets_);
+    return &chunk_;
 }
 
 }  // namespace weir

@@ -34,7 +34,7 @@ int dump_command(int argc, char** argv) {
         print(dump_help());
     else if (options.list_interfaces)
         print_interfaces();
-    else if (options.input)
+    else if (options.reads_files())
         dump_file(options);
     else if (options.listing && options.interface.name.empty())
         print_code_without_source(options);

@@ -5,7 +5,8 @@
 
 #include <functional>
 
-#include "user/capture/input.hpp"
+#include "user/capture/origin.hpp"
+#include "user/capture/protected.hpp"
 #include "user/cli/dump_options.hpp"
 #include "user/cli/dump_process.hpp"
 #include "user/filter/expression.hpp"
@@ -23,6 +24,8 @@ void note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     std::fputs((fmt::format(format, std::forward<Arguments>(arguments)...) + '\n').c_str(), stderr);
 }
 
+void warn(std::string_view text);
+
 /// Such as "1 packet".
 std::string packets(uint64_t count);
 
@@ -32,6 +35,8 @@ Expression expression_of(const DumpOptions& options);
 void print_code(const DumpOptions& options, pcap& source);
 
 /// The last step before packets flow, so that no mistake on the command line costs the file that -w names.
+Delivery open_delivery(const DumpOptions& options, const CaptureContents& contents, const Protected& inputs);
+/// The same, for the packets of an open handle.
 Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length, const Input* input);
 
 /// The packets before a failure count as much as any, so they are written out and reported before it is.

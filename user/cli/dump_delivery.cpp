@@ -1,35 +1,57 @@
-#include "user/capture/pcap_writer.hpp"
+#include "user/capture/interface_list.hpp"
+#include "user/capture/rotation.hpp"
 #include "user/capture/text_writer.hpp"
 #include "user/cli/dump.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::cli {
+namespace {
+
+std::unique_ptr<Sink> open_capture_output(const DumpOptions& options, const CaptureContents& contents,
+                                          const Protected& inputs) {
+    const auto open = [contents, format = format_for(*options.output, contents),
+                       precision = options.precision.value_or(contents.precision)](Output output) {
+        return open_writer(format, std::move(output), contents, precision);
+    };
+    if (!options.rotation.rotates()) return open(Output(*options.output, inputs));
+    return std::make_unique<Rotation>(FileSeries(*options.output, options.rotation, inputs, open, warn),
+                                      options.rotation, StopOnSignals::request);
+}
+
+}  // namespace
 
 void print(std::string_view text) { Output("-").write(text); }
+
+void warn(std::string_view text) { note("weir: warning: {}", text); }
 
 std::string packets(uint64_t count) { return fmt::format("{} packet{}", count, count == 1 ? "" : "s"); }
 
 Expression expression_of(const DumpOptions& options) {
-    return Expression(options.expression, {.literal = options.literal,
-                                           .optimise = options.optimise,
-                                           .engine = options.engine,
-                                           .warn = [](std::string_view text) { note("weir: warning: {}", text); }});
+    return Expression(
+        options.expression,
+        {.literal = options.literal, .optimise = options.optimise, .engine = options.engine, .warn = warn});
 }
 
 void print_code(const DumpOptions& options, pcap& source) {
     print(classic::print_listing(compile_literal(options.expression, source, options.optimise), *options.listing));
 }
 
-Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length, const Input* input) {
+Delivery open_delivery(const DumpOptions& options, const CaptureContents& contents, const Protected& inputs) {
     if (options.user) become_user(*options.user);
-    const Link link = link_of(source);
     Delivery delivery(options.limit);
-    if (options.output) {
-        const FileHeader header = file_header_for(source, snap_length, options.precision.value_or(link.precision));
-        delivery.add(std::make_unique<PcapWriter>(Output(*options.output, input), header, link.precision));
-    }
-    if (options.prints()) delivery.add(std::make_unique<TextWriter>(Output("-"), link, options.print));
+    if (options.output) delivery.add(open_capture_output(options, contents, inputs));
+    if (options.prints()) delivery.add(std::make_unique<TextWriter>(Output("-"), contents.first_link(), options.print));
+    return delivery;
+}
+
+Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length, const Input* input) {
+    Protected inputs;
+    if (input) inputs.add(*input);
+    const std::string& typed = options.interface.name;
+    Delivery delivery = open_delivery(
+        options, CaptureContents::of(source, snap_length, options.output ? interface_name(typed) : typed), inputs);
+    delivery.flush();  // The file is valid, or its disk is known to be full, before the capture starts.
     return delivery;
 }
 

@@ -5,7 +5,9 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
+#include <cstring>
 
 #include "vm/base/error.hpp"
 
@@ -36,9 +38,17 @@ struct Argument {
 using Options = DumpOptions&;
 using Value = const Argument&;
 
-void set_input(Options options, Value value) {
-    if (options.input) throw Error(value.flag, "was given twice", "read one file at a time");
-    options.input = value.text;
+/// Alone, the number is of millions of bytes. The units are those of later versions of tcpdump.
+void set_file_size(Options options, Value value) {
+    constexpr std::pair<const char*, uint64_t> units[] = {
+        {"", 1'000'000}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}};
+    const char* const end = value.text + std::strlen(value.text);
+    uint32_t number = 0;
+    const char* const unit = std::from_chars(value.text, end, number).ptr;
+    const auto* const known = std::ranges::find_if(units, [&](auto row) { return strcasecmp(unit, row.first) == 0; });
+    if (number == 0 || known == std::end(units))
+        throw value.invalid("a whole number of millions of bytes, or of KiB, MiB or GiB as in 500k, 20m or 1g");
+    options.rotation.max_size = number * known->second;
 }
 
 void set_snap_length(Options options, Value value) {
@@ -90,13 +100,16 @@ struct Flag {
     void (*apply)(Options, Value);
 };
 
-struct Section {
+struct FlagGroup {
     const char* title;
     std::span<const Flag> flags;
 };
 
 constexpr Flag source_flags[] = {
-    {'r', nullptr, "FILE", "read a pcap file; - is standard input", set_input},
+    {'r', nullptr, "FILE", "read a capture, compressed or not; several are merged; - is standard input",
+     [](Options o, Value v) { o.inputs.emplace_back(v.text); }},
+    {'V', nullptr, "FILE", "read and merge the captures that this file lists",
+     [](Options o, Value v) { o.input_lists.emplace_back(v.text); }},
     {'i', "interface", "NAME", "capture on an interface, by name or number, or on any",
      [](Options o, Value v) { o.interface.name = v.text; }},
     {'D', "list-interfaces", nullptr, "list the interfaces", [](Options o, Value) { o.list_interfaces = true; }},
@@ -131,7 +144,8 @@ constexpr Flag filter_flags[] = {
 };
 
 constexpr Flag output_flags[] = {
-    {'w', nullptr, "FILE", "write a pcap file; - is standard output", [](Options o, Value v) { o.output = v.text; }},
+    {'w', nullptr, "FILE", "write a capture, as .pcap, .pcapng or like the input; - is standard output",
+     [](Options o, Value v) { o.output = v.text; }},
     {0, "print", nullptr, "print packets as well as writing them", [](Options o, Value) { o.print_too = true; }},
     {0, "count", nullptr, "count packets and do not print them", [](Options o, Value) { o.count = true; }},
     {0, "time-stamp-precision", "UNIT", "micro or nano; without it, -w keeps the input's", set_precision},
@@ -139,6 +153,16 @@ constexpr Flag output_flags[] = {
     {0, "nano", nullptr, "--time-stamp-precision=nano", [](Options o, Value) { o.precision = Precision::nano; }},
     {'l', nullptr, nullptr, "always so: text is flushed when no packet is waiting", already_so},
     {'U', "packet-buffered", nullptr, "always so: -w is flushed when no packet is waiting", already_so},
+};
+
+constexpr Flag rotation_flags[] = {
+    {'C', nullptr, "SIZE", "start a new file before this many million bytes; or 500k, 20m, 1g", set_file_size},
+    {'G', nullptr, "SECONDS", "start a new file this often; -w is then a pattern for strftime",
+     [](Options o, Value v) { o.rotation.period = std::chrono::seconds(v.number(1, INT_MAX)); }},
+    {'W', nullptr, "COUNT", "with -C, keep only the newest files; with -G alone, stop after this many",
+     [](Options o, Value v) { o.rotation.max_files = v.number(1, INT_MAX); }},
+    {'z', nullptr, "PROGRAM", "run this on each finished file, such as gzip",
+     [](Options o, Value v) { o.rotation.program = v.text; }},
 };
 
 constexpr Flag print_flags[] = {
@@ -159,14 +183,12 @@ constexpr Flag print_flags[] = {
     {'h', "help", nullptr, "print this help", [](Options o, Value) { o.help = true; }},
 };
 
-constexpr Section sections[] = {{"Source", source_flags},
-                                {"Live capture", live_flags},
-                                {"Filter", filter_flags},
-                                {"Output", output_flags},
-                                {"Printing", print_flags}};
+constexpr FlagGroup flag_groups[] = {{"Source", source_flags},          {"Live capture", live_flags},
+                                     {"Filter", filter_flags},          {"Output", output_flags},
+                                     {"Long captures", rotation_flags}, {"Printing", print_flags}};
 
 /// tcpdump's flags that weir does not have.
-constexpr std::string_view lacking_letters = "abCEfGHIjJKLmMTuVWYz";
+constexpr std::string_view lacking_letters = "abEfHIjJKLmMTuY";
 constexpr std::string_view lacking_names[] = {"--dont-verify-checksums", "--list-data-link-types",
                                               "--list-time-stamp-types", "--monitor-mode", "--time-stamp-type"};
 
@@ -180,8 +202,8 @@ struct Grammar {
     std::vector<option> names;
 
     Grammar() {
-        for (const Section& section : sections)
-            for (const Flag& flag : section.flags) add(flag);
+        for (const FlagGroup& group : flag_groups)
+            for (const Flag& flag : group.flags) add(flag);
         names.push_back({});
     }
 
@@ -213,6 +235,20 @@ Error bad_flag(const Grammar& grammar, int code, std::string_view word) {
             "weir dump --help lists the flags"};
 }
 
+void check_combination(const DumpOptions& options) {
+    if (options.output == "-" && options.prints())
+        throw Error("--print", "would mix text into the capture on standard output", "give -w a file");
+    if (options.explained && !options.reads_files())
+        throw Error("--explain", "needs a file", "capture with -w, then give that file to -r");
+    if (options.explained && (options.output || options.count || options.listing))
+        throw Error("--explain", "only prints its explanation", "leave out -w, -d and --count");
+    const RotationPlan& rotation = options.rotation;
+    if (rotation.rotates() && options.output.value_or("-") == "-")
+        throw Error(rotation.is_timed() ? "-G" : "-C", "needs files to write", "give -w a name");
+    if (!rotation.rotates() && (rotation.max_files != 0 || rotation.program))
+        throw Error(rotation.program ? "-z" : "-W", "applies to a series of files", "give -C or -G as well");
+}
+
 }  // namespace
 
 DumpOptions parse_dump_options(int argc, char** argv) {
@@ -233,12 +269,7 @@ DumpOptions parse_dump_options(int argc, char** argv) {
     words.insert(words.end(), argv + optind, argv + argc);  // Those after "--".
     options.expression = fmt::to_string(fmt::join(words, " "));
     options.print.precision = options.interface.precision = options.precision.value_or(Precision::micro);
-    if (options.output == "-" && options.prints())
-        throw Error("--print", "would mix text into the capture on standard output", "give -w a file");
-    if (options.explained && !options.input)
-        throw Error("--explain", "needs a file", "capture with -w, then give that file to -r");
-    if (options.explained && (options.output || options.count || options.listing))
-        throw Error("--explain", "only prints its explanation", "leave out -w, -d and --count");
+    check_combination(options);
     return options;
 }
 
@@ -247,9 +278,9 @@ std::string dump_help() {
     std::string help =
         "Usage: weir dump [FLAGS] [EXPRESSION]\n\n"
         "Filters a capture file or an interface, as tcpdump does. The expression's language is pcap-filter(7).\n";
-    for (const Section& section : sections) {
-        help += fmt::format("\n{}:\n", section.title);
-        for (const Flag& flag : section.flags) {
+    for (const FlagGroup& group : flag_groups) {
+        help += fmt::format("\n{}:\n", group.title);
+        for (const Flag& flag : group.flags) {
             std::string forms = flag.letter ? fmt::format("  -{}{}", flag.letter, flag.name ? ", " : "") : "  ";
             if (flag.name) forms += fmt::format("--{}", flag.name);
             if (flag.argument) forms += fmt::format(" {}", flag.argument);

@@ -3,7 +3,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "user/capture/file_series.hpp"
 #include "user/capture/interface.hpp"
 #include "user/capture/print/printer.hpp"
 #include "vm/classic/listing.hpp"
@@ -16,7 +18,8 @@ struct DumpOptions {
     bool list_interfaces = false;
     std::optional<classic::ListingForm> listing;
 
-    std::optional<std::string> input;
+    std::vector<std::string> inputs;
+    std::vector<std::string> input_lists;
     InterfaceOptions interface;  ///< Its name is as it was typed, or empty.
 
     std::optional<std::string> hook;
@@ -29,6 +32,7 @@ struct DumpOptions {
     EngineKind engine = fastest_engine();
 
     std::optional<std::string> output;
+    RotationPlan rotation;
     std::optional<Precision> precision;
     uint64_t limit = Delivery::no_limit;
     bool count = false;
@@ -36,6 +40,7 @@ struct DumpOptions {
     PrintOptions print;
     std::optional<std::string> user;
 
+    bool reads_files() const { return !inputs.empty() || !input_lists.empty(); }
     bool prints() const { return output ? print_too && !count : !count; }
 };
 

@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 #include <csignal>
+#include <mutex>
 
 #include "vm/base/error.hpp"
 
@@ -15,6 +16,8 @@ using Clock = std::chrono::steady_clock;
 
 std::atomic<Stop*> signalled_stop = nullptr;
 std::atomic<Clock::time_point> first_signal;
+std::atomic<bool> is_stop_wanted = false;
+std::mutex stop_lifetime;  ///< Keeps `signalled_stop` alive while another thread uses it.
 
 void on_stop_signal(int number) {
     const int saved_errno = errno;
@@ -34,12 +37,23 @@ void on_stop_signal(int number) {
 
 StopOnSignals::StopOnSignals(Stop& stop) {
     signalled_stop = &stop;
+    if (is_stop_wanted) request();
     std::signal(SIGINT, on_stop_signal);
     std::signal(SIGTERM, on_stop_signal);
     if (std::signal(SIGHUP, SIG_IGN) == SIG_DFL) std::signal(SIGHUP, on_stop_signal);  // nohup keeps its effect.
 }
 
-StopOnSignals::~StopOnSignals() { signalled_stop = nullptr; }
+StopOnSignals::~StopOnSignals() {
+    const std::lock_guard lock(stop_lifetime);
+    signalled_stop = nullptr;
+}
+
+void StopOnSignals::request() {
+    const std::lock_guard lock(stop_lifetime);
+    is_stop_wanted = true;
+    first_signal = Clock::now();
+    if (Stop* const stop = signalled_stop) stop->request();
+}
 
 void reserve_standard_streams() {
     // A new descriptor takes the lowest free number. Writing to these fails, as it would have.

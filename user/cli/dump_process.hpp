@@ -15,6 +15,9 @@ public:
     StopOnSignals(const StopOnSignals&) = delete;
     StopOnSignals& operator=(const StopOnSignals&) = delete;
     ~StopOnSignals();
+
+    /// Acts as a first signal does, from any thread. If none lives yet, it applies to the next.
+    static void request();
 };
 
 /// Keeps a capture file or socket from being given the number of a standard stream that is closed, and with it the

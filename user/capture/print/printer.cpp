@@ -1,5 +1,6 @@
 #include "user/capture/print/printer.hpp"
 
+#include "user/capture/origin.hpp"
 #include "user/capture/print/clock.hpp"
 #include "user/capture/print/decoder.hpp"
 #include "user/capture/print/dump.hpp"
@@ -51,7 +52,7 @@ void Printer::print(const Record& record, uint64_t number) {
 
     const print::Slice frame(record.bytes, record.length);
     decoder.ip_headers = 0;
-    dump(out, decoder.options, frame, print_link(decoder, link, frame));
+    dump(out, decoder.options, frame, print_link(decoder, record.origin ? record.origin->link : link, frame));
     out('\n');
 }
 

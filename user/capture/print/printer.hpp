@@ -25,6 +25,7 @@ struct PrintOptions {
 /// Packets must come in order, because times and sequence numbers are relative to earlier ones.
 class Printer {
 public:
+    /// `link` gives the precision of all records, and the rest for those without an origin.
     Printer(const Link& link, const PrintOptions& options);
     ~Printer();
 

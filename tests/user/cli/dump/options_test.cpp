@@ -17,7 +17,7 @@ constexpr Line lines[] = {
     {"flags after the expression", "udp and port 53 -r in.pcap -s0 --count"},
     {"flags inside the expression", "-r in.pcap tcp --count and port 80"},
     {"words after --", "-r in.pcap --count -- len - 4 '>' 100"},
-    {"long forms", "-r in.pcap -n --number --no-optimize --snapshot-length=0x60 --packet-buffered --nano arp"},
+    {"long forms", "-r in.pcap -n --number --no-optimize --snapshot-length=0x60 --packet-buffered --nano -qc 3"},
     {"flags that only a live capture uses", "-r in.pcap --count -p -B 4096 -Q in --immediate-mode -lU -Z root"},
     {"--print with -w", "-r in.pcap -n -w /dev/null --print arp"},
     {"-d", "-d tcp port 80"},
@@ -55,13 +55,13 @@ constexpr Refused refusals[] = {
     {"a precision", "--time-stamp-precision milli", "give micro or nano"},
     {"an engine", "--engine steam", "give jit, interpreter"},
     {"six -t", "-tttttt", "use -t to -ttttt"},
-    {"two inputs", "-r in.pcap", "-r: was given twice"},
+    {"an explanation and a count", "--explain 1 --count", "--explain: only prints its explanation"},
     {"a missing argument", "-w", "-w: must be followed by FILE"},
     {"a missing long argument", "--engine", "--engine: must be followed by NAME"},
     {"an argument too many", "--count=3", "--count: takes no argument"},
     {"an unknown letter", "-nk", "-k: unknown flag"},
     {"an unknown name", "--colour=red", "--colour: unknown flag"},
-    {"a letter of tcpdump's", "-nG 60", "-G: weir does not have this flag of tcpdump's"},
+    {"a letter of tcpdump's", "-nT rtp", "-T: weir does not have this flag of tcpdump's"},
     {"a name of tcpdump's", "--monitor-mode", "--monitor-mode: weir does not have this flag"},
     {"text and packets on one stream", "-w - --print", "would mix text"},
     {"a missing filter file", "-F nothing", "nothing: No such file"},
@@ -120,7 +120,7 @@ void user_changes_before_output_opens() {
 void help_lists_flags() {
     const Finished finished = Scratch().run("weir dump --help");
     expect_equal(finished.status, 0, "the status");
-    for (const char letter : std::string_view("rwiDcsFnqetxXAvSlUpBQyZdO#"))
+    for (const char letter : std::string_view("rVwCGWziDcsFnqetxXAvSlUpBQyZdO#"))
         expect_contains(finished.out, fmt::format("\n  -{}", letter));
     for (const char* name : {"--count", "--immediate-mode", "--literal", "--engine NAME", "--nano"})
         expect_contains(finished.out, name);

@@ -1,0 +1,1 @@
+LDLIBS += -lz -lzstd -llzma -llz4 -lbz2
