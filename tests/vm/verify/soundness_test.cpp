@@ -31,7 +31,7 @@ void generated_programs_are_safe() {
         const auto* verified = std::get_if<Verified>(&judgement);
         if (!verified) continue;
         try {
-            check_soundness(*verified, proof, i);
+            check_soundness(*verified, {}, proof, i);
             if (++accepted_count % 4 == 0) fuzz::check_engines(*verified, i);
         } catch (const fuzz::Finding& finding) {
             fail_test(fmt::format("{}, in:\n{}", finding.what(), write_assembly(specimen.program, verified->code())));
@@ -60,7 +60,7 @@ void is_noticed(const Impostor& row) {
     fuzz::ProofRecord proof;
     verify_watched(assembled(row.proven), proof);
     try {
-        check_soundness(accepted(assembled(row.run)), proof, 1);
+        check_soundness(accepted(assembled(row.run)), {}, proof, 1);
     } catch (const fuzz::Finding& finding) {
         return expect_contains(finding.what(), row.objection);
     }

@@ -50,6 +50,7 @@ void run_libfuzzer(const Target& target, const fs::path& folder, const std::vect
                                    fmt::format("-rss_limit_mb={}", max_megabytes),
                                    "-exact_artifact_path=" + (folder / "crash").string(),
                                    "-verbosity=0",
+                                   "-entropic=0",  // That schedule takes a quarter of the time.
                                    folder / "corpus"};
     words.insert(words.end(), flags.begin(), flags.end());
     std::vector<char*> arguments(words.size() + 1);

@@ -12,6 +12,8 @@ namespace {
 /// r6 keeps the hook's argument.
 constexpr RegisterSet free_registers = 0b011'1011'1111, preserved_registers = 0b011'1000'0000;
 constexpr unsigned max_nesting = 2;
+/// Short programs find as much, and sooner. Past this size, what is open is finished with arithmetic.
+constexpr size_t ample_size = 72;
 
 std::optional<Condition> condition_of(Comparison::Relation relation, bool swapped, bool negated) {
     for (const auto& row : opcodes::conditions)
@@ -58,7 +60,7 @@ Code Writer::run() {
     move(r6, r1);
     if (&hook_ == &memory_hook) belief(r1) = {Belief::buffer, generated_memory_size};
     new_number();
-    statements(12);
+    statements(9);
     finish_function();
     while (next_callee_ < callees_.size()) write_function(next_callee_++);
     return std::move(code_);
@@ -131,7 +133,7 @@ void Writer::statements(unsigned most) {
     ++nesting_;
     for (unsigned count = random_.between(1, most); count > 0; --count) {
         in_use_.reset();
-        nesting_ > max_nesting + 1 ? arithmetic() : (this->*random_.pick(repertoire_))();
+        nesting_ > max_nesting + 1 || code_.size() > ample_size ? arithmetic() : (this->*random_.pick(repertoire_))();
     }
     in_use_.reset();
     --nesting_;

@@ -322,7 +322,8 @@ void Writer::write_function(size_t index) {
         belief(r2) = {Belief::number};
         belief(r3) = callee.pointer;
     }
-    statements(4);
+    if (slips()) emit(Store{8, {frame_pointer, 64 - stack_size}, 0});
+    statements(3);
     if (!callee.is_callback || random_.percent(20)) return finish_function();
     move(r0, slips() ? Operand(frame_pointer) : 0);
     emit(Exit{});

@@ -17,9 +17,10 @@ constexpr unsigned runs_per_program = 6;
 
 class WatchedRuns {
 public:
-    WatchedRuns(const Verified& program, const ProofRecord& proof, uint32_t seed)
+    WatchedRuns(const Verified& program, const Constraints& constraints, const ProofRecord& proof, uint32_t seed)
         : program_(program),
           hook_(*program.program().hook),
+          constraints_(constraints),
           proof_(proof),
           random_(seed),
           shadow_(program),
@@ -56,10 +57,14 @@ private:
         shadow_.start();
         steps_ = 0;
         const Outcome outcome = interpret(program_.code(), environment_, max_fuzzed_steps, 0, memory);
-        require(steps_ <= program_.facts().max_instructions, "it costs more than its bound");
+        require(steps_ <= std::min(program_.facts().max_instructions, constraints_.max_instructions),
+                "it costs more than its bound");
         if (outcome.fault) return require(steps_ >= max_fuzzed_steps, outcome.fault->cause);
-        require(environment_.next_program ? program_.facts().tail_calls : outcome.result <= hook_.max_verdict,
-                "it ends in a way that was thought impossible");
+        if (environment_.next_program) return require(program_.facts().tail_calls, "it makes an unforeseen tail call");
+        const auto named =
+            std::ranges::find(hook_.verdicts, static_cast<uint32_t>(outcome.result), &Hook::Verdict::value);
+        const Action action = named == hook_.verdicts.end() ? hook_.unnamed_verdicts : named->action;
+        require(outcome.result <= hook_.max_verdict && (constraints_.verdicts & action), "its verdict is not allowed");
     }
 
     void watch(Pc pc, const Registers& registers) {
@@ -71,9 +76,12 @@ private:
         shadow_.run(program_.code()[pc]);
     }
 
-    void check_states(const Moment& moment) const {
+    void check_states(const Moment& moment) {
+        // The proof mostly goes in the order of the run, so the search starts after the last state that held.
         const std::span<const uint32_t> known = proof_.at(pc_);
-        if (std::ranges::any_of(known, [&](uint32_t index) { return contains(proof_.state(index), moment); })) return;
+        const size_t first = std::ranges::upper_bound(known, last_state_) - known.begin();
+        for (size_t tried = 0; tried < known.size(); ++tried)
+            if (contains(proof_.state(last_state_ = known[(first + tried) % known.size()]), moment)) return;
         std::string text = fmt::format("the machine is in none of the proof's {} states", known.size());
         for (const uint32_t index : known.first(std::min<size_t>(known.size(), 8)))
             text += "\n  " + objection(proof_.state(index), moment);
@@ -82,6 +90,7 @@ private:
 
     const Verified& program_;
     const Hook& hook_;
+    const Constraints& constraints_;
     const ProofRecord& proof_;
     Random random_;
     Shadow shadow_;
@@ -89,6 +98,7 @@ private:
     Environment environment_;
     Pc pc_ = 0;
     uint64_t steps_ = 0;
+    uint32_t last_state_ = 0;
 };
 
 }  // namespace
@@ -109,9 +119,9 @@ std::span<const uint32_t> ProofRecord::at(Pc pc) const {
     return pc < by_pc_.size() ? by_pc_[pc] : std::span<const uint32_t>();
 }
 
-void check_soundness(const Verified& program, const ProofRecord& proof, uint32_t seed) {
+void check_soundness(const Verified& program, const Constraints& constraints, const ProofRecord& proof, uint32_t seed) {
     if (!has_real_maps(program.program())) return;
-    WatchedRuns runs(program, proof, seed);
+    WatchedRuns runs(program, constraints, proof, seed);
     for (unsigned run = 0; run < runs_per_program; ++run) runs.run_once();
 }
 

@@ -24,8 +24,8 @@ private:
     std::vector<std::vector<uint32_t>> by_pc_;
 };
 
-/// Runs the program on inputs drawn from `seed`. Throws a `Finding` if it faults, leaks an address, costs more than its
-/// bound, or at any step is outside its facts or all of the proof's states.
-void check_soundness(const Verified& program, const ProofRecord& proof, uint32_t seed);
+/// Runs the program on inputs drawn from `seed`. Throws a `Finding` if it faults, leaks an address, passes its bound or
+/// its constraints, or at any step is outside its facts or all of the proof's states.
+void check_soundness(const Verified& program, const Constraints& constraints, const ProofRecord& proof, uint32_t seed);
 
 }  // namespace weir::fuzz

@@ -9,11 +9,11 @@ namespace {
 bool run_soundness(Bytes input) {
     static ProofRecord proof;
     auto [program, seed] = Specimen::from(input);
-    Constraints constraints = fuzzed_constraints();
+    Constraints constraints = fuzzed_constraints(seed);
     constraints.observer = &proof;
     const Judgement judgement = verify(std::move(program), constraints);
     const auto* verified = std::get_if<Verified>(&judgement);
-    if (verified) check_soundness(*verified, proof, seed);
+    if (verified) check_soundness(*verified, constraints, proof, seed);
     return verified != nullptr;
 }
 

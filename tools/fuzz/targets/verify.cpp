@@ -5,7 +5,8 @@ namespace weir::fuzz {
 namespace {
 
 bool run_verify(Bytes input) {
-    return std::holds_alternative<Verified>(verify(Specimen::from(input).program, fuzzed_constraints()));
+    auto [program, seed] = Specimen::from(input);
+    return std::holds_alternative<Verified>(verify(std::move(program), fuzzed_constraints(seed)));
 }
 
 const Target verify_target("verify", run_verify, specimen_form);
