@@ -12,7 +12,7 @@ enum class Style : uint8_t {
 };
 
 /// What a program of `memory_hook` is given.
-constexpr uint32_t generated_memory_size = 40;
+constexpr uint32_t generated_memory_size = 32;
 
 /// Its result depends on every number that it still holds, so that a wrong step shows.
 Program random_program(Random& random, const Hook& hook, Style style = Style::stateful);

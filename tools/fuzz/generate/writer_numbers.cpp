@@ -64,7 +64,8 @@ Reg Writer::input() {
     if (style_ == Style::stateful) return load_through(global_pointer(variables_map));
     const Reg reg = spare();
     const uint8_t size = &hook_ == &memory_hook ? random_.pick(opcodes::sizes).meaning : 4;
-    emit(Load{size, reg, {r6, static_cast<int16_t>(&hook_ == &memory_hook ? random_.below(33) : 0)}});
+    emit(Load{
+        size, reg, {r6, static_cast<int16_t>(&hook_ == &memory_hook ? random_.below(generated_memory_size - 7) : 0)}});
     belief(reg) = {Belief::number};
     return reg;
 }
