@@ -55,6 +55,17 @@ public:
     virtual void describe(const PacketTable& packets, std::span<const uint32_t> indices, uint64_t first_number,
                           std::vector<Record>& records) const = 0;
 
+protected:
+    /// It is filled in place, since copying one that has just been built stalls on its narrow stores.
+    static Record& add_record(const PacketTable& packets, uint32_t i, uint64_t first_number,
+                              std::vector<Record>& records) {
+        Record& record = records.emplace_back();
+        record.length = packets.length[i];
+        record.bytes = {packets.data[i], packets.captured[i]};
+        record.number = first_number + i;
+        return record;
+    }
+
 private:
     Layout layout_;
 };

@@ -24,7 +24,7 @@ void CaptureWriter::make_room(size_t size) {
 
 std::span<uint8_t> CaptureWriter::append(Bytes record) {
     uint8_t* const copy = append(record.size());
-    std::ranges::copy(record, copy);
+    std::copy_n(record.data(), record.size(), copy);
     return {copy, record.size()};
 }
 

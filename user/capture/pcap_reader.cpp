@@ -60,8 +60,10 @@ void PcapReader::describe(const PacketTable& packets, std::span<const uint32_t> 
                           std::vector<Record>& records) const {
     for (const uint32_t i : indices) {
         const RecordHeader header = header_at(packets.data[i] - sizeof(RecordHeader));
-        records.push_back({header.seconds, header.fraction, header.length, Bytes(packets.data[i], packets.captured[i]),
-                           first_number + i, &origin_});
+        Record& record = add_record(packets, i, first_number, records);
+        record.seconds = header.seconds;
+        record.fraction = header.fraction;
+        record.origin = &origin_;
     }
 }
 

@@ -240,8 +240,9 @@ void PcapngReader::describe(const PacketTable& packets, std::span<const uint32_t
     for (const uint32_t i : indices) {
         const PacketOrigin& origin = *packets.origin[i];
         const uint8_t* const block = packets.data[i] - packets.header_size[i];
-        Record& record = records.emplace_back(Record{
-            0, 0, packets.length[i], Bytes(packets.data[i], packets.captured[i]), first_number + i, &origin, block});
+        Record& record = add_record(packets, i, first_number, records);
+        record.origin = &origin;
+        record.block = block;
         if (packets.header_size[i] == at::simple_packet) continue;  // It has no time.
         const pcapng::Order order{origin.link.swapped};
         set_time(record, uint64_t{order.get(block + at::time_high)} << 32 | order.get(block + at::time_low), origin);

@@ -89,7 +89,7 @@ void PcapngWriter::compose(const Record& record, const PacketOrigin& origin, uin
                                 static_cast<uint32_t>(ticks), captured, record.length})
         order_.put(std::exchange(field, field + sizeof word), word);
     uint8_t* const trailer = block + size - pcapng::trailer_size;
-    std::fill(std::ranges::copy(record.bytes, block + pcapng::at::packet).out, trailer, 0);
+    std::fill(std::copy_n(record.bytes.data(), captured, block + pcapng::at::packet), trailer, 0);
     order_.put(trailer, size);
 }
 
