@@ -31,11 +31,12 @@ struct Duel {
     Result weir;
 };
 
-void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::string& filter, Result& result) {
+void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::string& filter, Result& result,
+               Meaning meaning = Meaning::own) {
     Words arguments{"-r", workshop.file_of(job.sample)};
     if (job.output == Output::count) arguments.emplace_back("--count");
     if (job.output == Output::capture) arguments.insert(arguments.end(), {"-w", workshop.fresh_capture(tool)});
-    Command command = workshop.dump(tool, arguments, filter);
+    Command command = workshop.dump(tool, arguments, filter, meaning);
     command.cores = job.cores;
 
     const Cost cost = Child(command).wait();
@@ -44,15 +45,17 @@ void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::s
     result.output = job.output == Output::capture ? arguments.back() : command.out.string();
 }
 
-/// The two take turns, and have to produce the same bytes.
+/// The two take turns. weir is timed with its own meaning, and with libpcap's it has to produce tcpdump's bytes.
 Duel duel(const Workshop& workshop, const Job& job, const std::string& filter) {
     Duel both;
     for (int round = 0; round < job.rounds; ++round) {
         run_round(workshop, Tool::tcpdump, job, filter, both.tcpdump);
         run_round(workshop, Tool::weir, job, filter, both.weir);
     }
+    Result literal;
+    run_round(workshop, Tool::weir, job, filter, literal, Meaning::literal);
     try {
-        workshop.run({"cmp", "--silent", both.tcpdump.output, both.weir.output});
+        workshop.run({"cmp", "--silent", both.tcpdump.output, literal.output});
     } catch (const Error&) {
         throw Error(workshop.file_of(job.sample).string(),
                     fmt::format("weir's output differs from tcpdump's for \"{}\"", filter));

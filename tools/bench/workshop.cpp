@@ -62,8 +62,9 @@ std::string Workshop::prepare(const Sample& sample) const {
     return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file) / 1e6);
 }
 
-Command Workshop::dump(Tool tool, const Words& arguments, const std::string& filter) const {
-    Words words = tool == Tool::weir ? Words{weir_, "dump", "--literal", "-nn"} : Words{"tcpdump", "-nn"};
+Command Workshop::dump(Tool tool, const Words& arguments, const std::string& filter, Meaning meaning) const {
+    Words words = tool == Tool::weir ? Words{weir_, "dump", "-nn"} : Words{"tcpdump", "-nn"};
+    if (tool == Tool::weir && meaning == Meaning::literal) words.emplace_back("--literal");
     // Debian's tcpdump would become a user who may not be able to reach the folder.
     if (tool == Tool::tcpdump && geteuid() == 0) words.insert(words.end(), {"-Z", "root"});
     words.insert(words.end(), arguments.begin(), arguments.end());

@@ -8,6 +8,8 @@
 namespace weir::bench {
 
 enum class Tool : uint8_t { tcpdump, weir };
+/// What weir takes a filter to mean: what libpcap does, or its default.
+enum class Meaning : uint8_t { literal, own };
 
 /// A capture that the benchmark generates.
 struct Sample {
@@ -44,13 +46,16 @@ public:
     std::string prepare(const Sample& sample) const;
     /// A file that stays for the next run.
     std::filesystem::path kept(std::string_view name) const { return folder_ / name; }
+    /// One that does not.
+    std::filesystem::path temporary(std::string_view name) const { return outputs_ / name; }
 
     const std::filesystem::path& weir() const { return weir_; }
     /// The objects that were built from filters/, beside weir.
     std::vector<std::filesystem::path> filters() const { return objects_in(weir_.parent_path() / "filters"); }
 
-    /// `tool -nn` with the arguments, and libpcap's meaning for the filter.
-    Command dump(Tool tool, const Words& arguments, const std::string& filter) const;
+    /// `tool -nn` with the arguments.
+    Command dump(Tool tool, const Words& arguments, const std::string& filter,
+                 Meaning meaning = Meaning::literal) const;
     /// Where `tool` should write packets. Whatever an earlier command wrote there is removed.
     std::filesystem::path fresh_capture(Tool tool) const;
     /// Any other command.

@@ -1,0 +1,106 @@
+// Captures that are not one plain pcap file: pcapng, compressed, and several to merge.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/bench/filters.hpp"
+#include "tools/bench/sections.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::bench {
+namespace {
+
+/// Small enough for bzip2 and xz to compress in seconds.
+constexpr Sample to_compress{"to-compress", 100'000};
+
+/// Milliseconds of each one's fastest round. They take turns.
+std::vector<double> fastest_of(const Workshop& workshop, const std::vector<Command>& commands, int rounds = 3) {
+    std::vector<double> times(commands.size(), INFINITY);
+    for (int round = 0; round < rounds; ++round)
+        for (size_t i = 0; i < commands.size(); ++i) {
+            workshop.fresh_capture(Tool::weir);
+            times[i] = std::min(times[i], Child(commands[i]).wait().milliseconds);
+        }
+    return times;
+}
+
+Command counting(const Workshop& workshop, const std::string& file, const std::string& filter) {
+    return workshop.dump(Tool::weir, {"-r", file, "--count"}, filter, Meaning::own);
+}
+
+void require_same_count(const Workshop& workshop, const std::string& plain, const std::string& other,
+                        const std::string& filter) {
+    if (workshop.run(counting(workshop, plain, filter).words) != workshop.run(counting(workshop, other, filter).words))
+        throw Error(other, fmt::format("weir's count differs from the plain file's for \"{}\"", filter));
+}
+
+/// One program writes both, since how a file was written decides how the page cache holds it.
+std::string converted_by_editcap(const Workshop& workshop, const Sample& sample, const std::string& format) {
+    const std::string copy = workshop.temporary("converted." + format);
+    workshop.run({"editcap", "-F", format, workshop.file_of(sample), copy});
+    workshop.run({"sync", copy});
+    return copy;
+}
+
+void measure_pcapng(const Workshop& workshop, Summary& summary, const Sample& sample) {
+    const std::string pcap = converted_by_editcap(workshop, sample, "pcap");
+    const std::string pcapng = converted_by_editcap(workshop, sample, "pcapng");
+    const double growth = static_cast<double>(std::filesystem::file_size(pcapng)) / std::filesystem::file_size(pcap);
+    Table table(fmt::format("pcapng, {:.2f} times the size: ms to count in {}", growth, workshop.prepare(sample)),
+                {"pcap", "pcapng"});
+    for (const std::string& filter : selective_filters()) {
+        require_same_count(workshop, pcap, pcapng, filter);
+        const auto times = fastest_of(workshop, {counting(workshop, pcap, filter), counting(workshop, pcapng, filter)});
+        table.add({times[0], times[1]}, filter);
+    }
+    table.print_means();
+    summary.at_least(fmt::format("pcapng against pcap, bytes a second, {} packets", sample.name),
+                     *table.ratio("pcap", "pcapng") * growth, 0.95);
+    for (const std::string& copy : {pcap, pcapng}) std::filesystem::remove(copy);
+}
+
+void measure_compressed(const Workshop& workshop, Summary& summary) {
+    const std::string plain = workshop.file_of(to_compress);
+    const std::string filter = "port 53";
+    Table table(
+        fmt::format("Compressed: ms for the program to test, and weir to filter, {}", workshop.prepare(to_compress)),
+        {"program", "weir", "ratio"});
+    for (const std::string program : {"gzip", "zstd", "xz", "lz4", "bzip2"}) {
+        Command compress = workshop.command({program, "-1", "-c", plain});
+        compress.out = workshop.temporary("compressed");
+        Child(compress).wait();
+        require_same_count(workshop, plain, compress.out, filter);
+        const auto times = fastest_of(
+            workshop, {workshop.command({program, "-t", compress.out}), counting(workshop, compress.out, filter)});
+        table.add({times[0], times[1], times[0] / times[1]}, program);
+    }
+    summary.at_least("Compressed input against the decompressor alone, worst format", table.least("ratio"), 0.9);
+}
+
+void measure_merging(const Workshop& workshop, Summary& summary) {
+    Words ours, theirs{"mergecap", "-F", "pcap", "-w", workshop.fresh_capture(Tool::weir)};
+    for (const char* name : {"to-merge-1", "to-merge-2", "to-merge-3", "to-merge-4"}) {
+        // They cover the same time, so their packets interleave.
+        const Sample part{name, 500'000, {.seed = ours.size() + 1, .snap_length = 96}};
+        workshop.prepare(part);
+        ours.insert(ours.end(), {"-r", workshop.file_of(part)});
+        theirs.push_back(workshop.file_of(part));
+    }
+    ours.insert(ours.end(), {"-w", workshop.fresh_capture(Tool::weir)});
+    const auto times = fastest_of(workshop, {workshop.command(theirs), workshop.dump(Tool::weir, ours, "")});
+    if (!workshop.run({"capinfos", "-TrMco", ours.back()}).ends_with("\t2000000\tTrue\n"))
+        throw Error(ours.back(), "weir's merge lacks packets, or is out of order");
+    Table("Merging: ms for four files of 500,000 96-byte packets", {"mergecap", "weir"}).add({times[0], times[1]}, "");
+    summary.note("Merging against mergecap", times[0] / times[1], "x");
+}
+
+}  // namespace
+
+void measure_files(const Workshop& workshop, Summary& summary) {
+    for (const Sample& sample : {full_size, snapped}) measure_pcapng(workshop, summary, sample);
+    measure_compressed(workshop, summary);
+    measure_merging(workshop, summary);
+}
+
+}  // namespace weir::bench
