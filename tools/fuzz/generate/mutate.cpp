@@ -1,5 +1,7 @@
 #include <linux/bpf.h>
 
+#include <algorithm>
+
 #include "tools/fuzz/generate/programs.hpp"
 #include "vm/isa/opcodes.hpp"
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "tools/fuzz/generate/maps.hpp"
 #include "tools/fuzz/generate/writer.hpp"

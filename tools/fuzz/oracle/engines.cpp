@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tools/fuzz/finding.hpp"
 #include "tools/fuzz/generate/maps.hpp"
 #include "tools/fuzz/generate/packets.hpp"
@@ -44,9 +47,10 @@ private:
 };
 
 Transcript run_instance(const Verified& program, EngineKind kind, uint32_t seed) {
-    static GuardedPackets frames(8, false);
+    constexpr size_t count = 17;
+    static GuardedPackets frames(count, false);
     Random random(seed);
-    for (size_t i = 0; i < frames.batch().count; ++i) frames.replace(i, RandomFrame(random).packet());
+    for (size_t i = 0; i < count; ++i) frames.replace(i, RandomFrame(random).packet());
 
     Transcript seen;
     RunOptions options = options_for(program, random);
@@ -54,12 +58,14 @@ Transcript run_instance(const Verified& program, EngineKind kind, uint32_t seed)
     options.on_event = [&](const MapSpec&, Bytes event) { seen.add("the event", 0, event); };
     const std::shared_ptr<MapStore> maps = filled_maps(program.program(), random);
     Instance instance({program}, maps, kind, std::move(options));
-    for (size_t i = 0; i < frames.batch().count; ++i) {
-        const Instance::Result result = instance.run(0, frames.batch()[i], awkward_number(random));
-        seen.add("the verdict", result.verdict);
-        seen.add("the frame", result.length, result.frame);
-        seen.add("the caller's frame", i, {frames.batch().data[i], frames.batch().captured[i]});
-    }
+    const Batch batch = frames.batch();
+    std::array<uint64_t, count> times_ns;
+    for (uint64_t& time : times_ns) time = awkward_number(random);
+    std::array<uint32_t, count> verdicts{};
+    instance.run(0, batch, times_ns.data(), verdicts.data(),
+                 [&](size_t, const Instance::Result& result) { seen.add("the frame", result.length, result.frame); });
+    for (size_t i = 0; i < count; ++i)
+        seen.add("the verdict and the caller's frame", verdicts[i], {batch.data[i], batch.captured[i]});
     for (MapIndex index = 0; index < maps->specs().size(); ++index) {
         maps->at(index)->for_each([&](Bytes key, Bytes value) {
             seen.add("a key of map", index, key);
@@ -83,7 +89,8 @@ Transcript run_over_memory(const Verified& program, EngineKind kind, uint32_t se
 }
 
 bool is_filter(const Verified& program) try {
-    return (void)Engine(program, EngineKind::interpreter), program.program().maps->empty();
+    const Engine takes_it(program, EngineKind::interpreter);
+    return program.program().maps->empty();
 } catch (const Error&) {
     return false;
 }

@@ -3,6 +3,7 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/fuzz/finding.hpp"
 #include "vm/isa/semantics.hpp"

@@ -49,7 +49,7 @@ Octets specimen_from_text(std::string_view text) {
 
 }  // namespace
 
-constinit const Form specimen_form{generate_specimen, 8192, mutate_specimen, simplify_specimen, specimen_to_text,
+constinit const Form specimen_form{generate_specimen, 2048, mutate_specimen, simplify_specimen, specimen_to_text,
                                    specimen_from_text};
 
 }  // namespace weir::fuzz
