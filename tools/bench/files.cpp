@@ -11,6 +11,9 @@
 namespace weir::bench {
 namespace {
 
+/// Small enough for the page cache to hold in both formats, beside the other samples.
+constexpr Sample full_size_to_convert{"full-size", 500'000};
+constexpr Sample snapped_to_convert{"96-byte", 3'000'000, {.snap_length = 96}};
 /// Small enough for bzip2 and xz to compress in seconds.
 constexpr Sample to_compress{"to-compress", 100'000};
 
@@ -98,7 +101,7 @@ void measure_merging(const Workshop& workshop, Summary& summary) {
 }  // namespace
 
 void measure_files(const Workshop& workshop, Summary& summary) {
-    for (const Sample& sample : {full_size, snapped}) measure_pcapng(workshop, summary, sample);
+    for (const Sample& sample : {full_size_to_convert, snapped_to_convert}) measure_pcapng(workshop, summary, sample);
     measure_compressed(workshop, summary);
     measure_merging(workshop, summary);
 }

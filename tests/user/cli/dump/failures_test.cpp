@@ -6,12 +6,12 @@ namespace weir::test {
 namespace {
 
 /// Enough for several threads, and far more than a pipe holds.
-const Frames& frames() {
+const Frames& many_frames() {
     static const Frames all = generated_frames(20'000);
     return all;
 }
 
-Frames first(size_t count) { return {frames().begin(), frames().begin() + static_cast<ptrdiff_t>(count)}; }
+Frames first(size_t count) { return {many_frames().begin(), many_frames().begin() + static_cast<ptrdiff_t>(count)}; }
 
 void expect_failure(const Finished& finished, std::string_view message) {
     expect_contains(finished.err, message);
@@ -21,7 +21,7 @@ void expect_failure(const Finished& finished, std::string_view message) {
 /// Expects out.pcap to be valid, and to hold the first of the frames but not all.
 void expect_valid_part(const Scratch& scratch) {
     const Frames written = frames_of(scratch.read("out.pcap"));
-    expect(!written.empty() && written.size() < frames().size(), "some of the packets");
+    expect(!written.empty() && written.size() < many_frames().size(), "some of the packets");
     expect(written == first(written.size()), "the first packets, unchanged");
 }
 
@@ -116,7 +116,7 @@ void check_mistake(const Mistake& mistake) {
 }
 
 struct Large : Scratch {
-    Large() { write("in.pcap", pcap_of(frames())); }
+    Large() { write("in.pcap", pcap_of(many_frames())); }
 
     /// Runs `action` while weir is held up by a full pipe, and then takes the rest of the output.
     Finished run_with_pause(std::string_view action) const {

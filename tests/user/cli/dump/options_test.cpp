@@ -40,12 +40,12 @@ void check_line(const Line& line) {
     expect_equal(ours.status, 0, "the status");
 }
 
-struct Refused {
+struct BadLine {
     const char* name;
     const char* flags;
     const char* message;
 };
-constexpr Refused refusals[] = {
+constexpr BadLine bad_lines[] = {
     {"a count of zero", "-c 0", "-c: '0' is not valid; give a number from 1 up"},
     {"a count with a unit", "-c 10k", "-c: '10k' is not valid"},
     {"a snap length too large", "--snapshot-length 262145", "--snapshot-length: '262145' is not valid"},
@@ -73,9 +73,9 @@ constexpr Refused refusals[] = {
     {"deep nesting", "$(printf '!%.0s' {1..60000})tcp", "filter: "},
 };
 
-void check_refusal(const Refused& refused) {
-    const Finished finished = Folder().run(fmt::format("weir dump -r in.pcap {}", refused.flags));
-    expect_contains(finished.err, refused.message);
+void check_bad_line(const BadLine& line) {
+    const Finished finished = Folder().run(fmt::format("weir dump -r in.pcap {}", line.flags));
+    expect_contains(finished.err, line.message);
     expect_equal(finished.status, 1, "the status");
     expect_equal(finished.out, "", "stdout");
 }
@@ -127,9 +127,9 @@ void help_lists_flags() {
 }
 
 const Suite accepted("dump options: as tcpdump", [] { return rows(lines, check_line); });
-const Suite refused("dump options: refused", [] { return rows(refusals, check_refusal); });
+const Suite refused_lines("dump options: refused", [] { return rows(bad_lines, check_bad_line); });
 const Suite files("dump options: -F", [] { return rows(filter_files, check_filter_file); });
-const Suite others("dump options", [] {
+const Suite other_options("dump options", [] {
     return Cases{{"a long list is left unoptimised", long_list_is_not_optimised},
                  {"-Z takes effect before -w", user_changes_before_output_opens},
                  {"--help", help_lists_flags}};

@@ -23,17 +23,17 @@ std::string output_of(const std::string& file, std::string_view script) {
 
 /// Has every kind of block. Packets to port 53 are left out unless it is `whole`.
 std::string rich_section(const Blocks& b, const std::string& title, bool whole) {
-    const auto dns = [&](const std::string& block) { return whole ? block : ""; };
+    const auto unwanted = [&](const std::string& block) { return whole ? block : ""; };
     return b.section(b.comment(title) + b.option(2, "hardware")) +
            b.interface(b.ethernet, b.option(2, "eth0") + b.option(8, b.words(uint64_t{1000})), 42) +
            b.block(10, b.words(0x544c534bU, 5U) + "keys\n") +
            b.packet(0, b.start, ethernet_datagram(80), b.comment("first") + b.option(2, b.words(1U))) +
-           dns(b.packet(0, b.start + 1, ethernet_datagram(53), b.comment("unwanted"))) +
+           unwanted(b.packet(0, b.start + 1, ethernet_datagram(53), b.comment("unwanted"))) +
            b.interface(b.raw_ip, b.option(2, "tun0") + b.resolution(12)) +
-           b.interface(b.ethernet, b.option(2, "idle")) + dns(b.packet(1, 1, raw_datagram(53))) +
-           b.packet(1, 1'234'567'890'123'456, raw_datagram(80)) + dns(b.block(0x12345, "unknown")) +
-           b.simple_packet(ethernet_datagram(80), 1500) + dns(b.simple_packet(ethernet_datagram(53), 42)) +
-           b.old_packet(1, 5, raw_datagram(80)) + dns(b.old_packet(0, 6, ethernet_datagram(53))) +
+           b.interface(b.ethernet, b.option(2, "idle")) + unwanted(b.packet(1, 1, raw_datagram(53))) +
+           b.packet(1, 1'234'567'890'123'456, raw_datagram(80)) + unwanted(b.block(0x12345, "unknown")) +
+           b.simple_packet(ethernet_datagram(80), 1500) + unwanted(b.simple_packet(ethernet_datagram(53), 42)) +
+           b.old_packet(1, 5, raw_datagram(80)) + unwanted(b.old_packet(0, 6, ethernet_datagram(53))) +
            b.block(4, b.option(1, std::string("\xc0\0\2\1host\0", 9)) + b.option(0, "")) + b.statistics(1);
 }
 
