@@ -21,11 +21,12 @@ void announce(const DumpOptions& options, const InterfaceOptions& opened, LiveCa
          describe_link_type(link_type), capture.snap_length());
 }
 
-void report_statistics(uint64_t captured, const InterfaceStatistics& statistics) {
+void report_statistics(uint64_t captured, const InterfaceStatistics& statistics, uint64_t too_deep) {
     note("{} captured", packets(captured));
     note("{} received by filter", packets(statistics.received));
     note("{} dropped by kernel", packets(statistics.dropped_by_kernel));
     if (statistics.dropped_by_interface > 0) note("{} dropped by interface", packets(statistics.dropped_by_interface));
+    if (too_deep > 0) warn(fmt::format("{} had more tags or headers than weir looks through", packets(too_deep)));
 }
 
 }  // namespace
@@ -36,7 +37,7 @@ void dump_interface(const DumpOptions& options) {
     if (wanted.name == "any" && !wanted.link_type) wanted.link_type = DLT_LINUX_SLL2;
     if (options.listing) return print_code(options, Interface(wanted).handle());
 
-    LiveCapture capture(wanted, options.expression, options.optimise, options.engine);
+    LiveCapture capture(wanted, expression_of(options));
     Interface& interface = capture.interface();
     Delivery delivery = open_delivery(options, interface.handle(), capture.snap_length(), nullptr);
     Stop stop;
@@ -45,7 +46,7 @@ void dump_interface(const DumpOptions& options) {
     announce(options, wanted, capture);  // Scripts start sending when they see this.
     run(
         options, delivery, stop, [&] { interface.capture(delivery, stop); },
-        [&] { report_statistics(delivery.delivered(), interface.statistics()); });
+        [&] { report_statistics(delivery.delivered(), interface.statistics(), capture.too_deep()); });
 }
 
 }  // namespace weir::cli

@@ -45,10 +45,31 @@ void check_characters(std::string_view expression) {
 }
 
 classic::Filter run_compiler(const std::string& expression, pcap& handle, bool optimise) {
+    auto outcome = try_compile(expression, handle, optimise);
+    if (const auto* cause = std::get_if<std::string>(&outcome))
+        throw Error("filter", *cause, "pcap-filter(7) describes the language");
+    return std::get<classic::Filter>(std::move(outcome));
+}
+
+}  // namespace
+
+// A dead handle would not do: it compiles `inbound` to loads that only a socket can answer.
+PcapHandle open_file_handle(const Link& link, uint32_t snap_length) {
+    const auto in_order = [&](auto word) { return link.swapped ? swap_bytes(word) : word; };
+    const FileHeader usual;
+    FileHeader header{in_order(usual.magic),         in_order(usual.major_version),
+                      in_order(usual.minor_version), {},
+                      in_order(snap_length),         in_order(static_cast<uint32_t>(link.type))};
+    char cause[PCAP_ERRBUF_SIZE];
+    PcapHandle handle(pcap_fopen_offline(fmemopen(&header, sizeof header, "r"), cause));
+    if (!handle) throw Error("filter", cause);
+    return handle;
+}
+
+std::variant<classic::Filter, std::string> try_compile(const std::string& expression, pcap& handle, bool optimise) {
     constexpr uint32_t netmask = 0;  // As tcpdump has it. Only `ip broadcast` uses it.
     bpf_program compiled{};
-    if (pcap_compile(&handle, &compiled, expression.c_str(), optimise, netmask) != 0)
-        throw Error("filter", pcap_geterr(&handle), "pcap-filter(7) describes the language");
+    if (pcap_compile(&handle, &compiled, expression.c_str(), optimise, netmask) != 0) return pcap_geterr(&handle);
     const std::unique_ptr<bpf_program, decltype(&pcap_freecode)> owner(&compiled, pcap_freecode);
     classic::Filter filter;
     for (const bpf_insn& in : std::span(compiled.bf_insns, compiled.bf_len))
@@ -56,22 +77,8 @@ classic::Filter run_compiler(const std::string& expression, pcap& handle, bool o
     return filter;
 }
 
-template <class Accepted>
-Accepted unless_refused(std::variant<Accepted, Refusal> outcome) {
-    if (const auto* refusal = std::get_if<Refusal>(&outcome))
-        throw Error(fmt::format("filter instruction {}", refusal->origin.instruction), refusal->cause, refusal->remedy);
-    return std::get<Accepted>(std::move(outcome));
-}
-
-}  // namespace
-
-// A dead handle would not do: it compiles `inbound` to loads that only a socket can answer.
 classic::Filter compile_literal(std::string_view expression, int link_type, const LiteralOptions& options) {
-    FileHeader header{.snap_length = options.snap_length, .link_type = static_cast<uint32_t>(link_type)};
-    char cause[PCAP_ERRBUF_SIZE];
-    const PcapHandle handle(pcap_fopen_offline(fmemopen(&header, sizeof header, "r"), cause));
-    if (!handle) throw Error("filter", cause);
-    return compile_literal(expression, *handle, options.optimise);
+    return compile_literal(expression, *open_file_handle({link_type}, options.snap_length), options.optimise);
 }
 
 classic::Filter compile_literal(std::string_view expression, pcap& handle, bool optimise) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "user/capture/libpcap.hpp"
+#include "vm/base/error.hpp"
 #include "vm/classic/lower.hpp"
 #include "vm/verify/verifier.hpp"
 
@@ -21,6 +22,12 @@ struct LiteralOptions {
     bool optimise = true;
 };
 
+/// A handle that compiles as for a capture file of that link.
+PcapHandle open_file_handle(const Link& link, uint32_t snap_length);
+
+/// libpcap's code, or its reason for refusing. The limits above are the caller's to keep.
+std::variant<classic::Filter, std::string> try_compile(const std::string& expression, pcap& handle, bool optimise);
+
 /// Compiles as for a capture file in this machine's byte order. `link_type` is a DLT_ value.
 classic::Filter compile_literal(std::string_view expression, int link_type, const LiteralOptions& options = {});
 
@@ -32,5 +39,14 @@ constexpr classic::Lowering file_lowering{.dialect = classic::Dialect::libpcap, 
 
 /// Lowers and verifies a filter. A refusal is thrown as an `Error`.
 Verified verify_filter(const classic::Filter& filter, const classic::Lowering& lowering = file_lowering);
+
+/// What was accepted. A refusal is thrown as an `Error`.
+template <class Accepted>
+Accepted unless_refused(std::variant<Accepted, Refusal> outcome) {
+    if (const auto* refusal = std::get_if<Refusal>(&outcome))
+        throw Error("filter instruction " + std::to_string(refusal->origin.instruction), refusal->cause,
+                    refusal->remedy);
+    return std::get<Accepted>(std::move(outcome));
+}
 
 }  // namespace weir

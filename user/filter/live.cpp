@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "user/filter/literal.hpp"
+#include "user/filter/source.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -42,8 +43,8 @@ constexpr CookedField cooked_fields[] = {
 };
 
 uint32_t cooked_header_size(int link_type) {
-    if (link_type == DLT_LINUX_SLL) return SLL_HDR_LEN;
-    return link_type == DLT_LINUX_SLL2 ? SLL2_HDR_LEN : 0;
+    const filter::LinkHeader* const header = filter::link_header(link_type);
+    return header && header->is_cooked ? header->size : 0;
 }
 
 /// Where libpcap puts a VLAN tag back, on the links where it does.
@@ -83,6 +84,14 @@ Verified verify_for_userland(const classic::Filter& filter, uint32_t interface) 
 }
 
 }  // namespace
+
+std::string_view cooked_field_twin(int link_type, uint32_t offset, uint8_t size) {
+    const uint16_t classic_size = size == 1 ? BPF_B : size == 2 ? BPF_H : BPF_W;
+    for (const CookedField& field : cooked_fields)
+        if (field.link_type == link_type && field.offset == offset && field.size == classic_size)
+            return field.twin == SKF_AD_PKTTYPE ? "pkt_type" : field.twin == SKF_AD_IFINDEX ? "ifindex" : "";
+    return "";
+}
 
 Verified verify_for_socket(classic::Filter filter, int link_type, Direction direction) {
     read_cooked_fields_from_metadata(filter, link_type);

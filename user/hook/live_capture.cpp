@@ -1,37 +1,59 @@
 #include "user/hook/live_capture.hpp"
 
 #include "user/filter/literal.hpp"
+#include "user/filter/syntax/mistake.hpp"
 #include "user/hook/kernel_program.hpp"
-#include "vm/base/error.hpp"
 
 namespace weir {
 
-LiveCapture::LiveCapture(const InterfaceOptions& options, std::string_view expression, bool optimise, EngineKind engine)
+LiveCapture::LiveCapture(const InterfaceOptions& options, const Expression& expression)
     : interface_(options), snap_length_(snap_length_of(interface_->handle())) {
-    const classic::Filter filter = compile_literal(expression, interface_->handle(), optimise);
-    why_in_userland_ = try_in_kernel(filter, options.direction);
+    const ExpressionOptions& wanted = expression.options();
+    std::optional<classic::Filter> literal;
+    if (wanted.literal) literal = compile_literal(expression.text(), interface_->handle(), wanted.optimise);
+    why_in_userland_ = try_in_kernel([&](int socket) {
+        literal ? attach_literal(*literal, options.direction, socket)
+                : attach_own(expression, options.direction, socket);
+    });
     if (why_in_userland_.empty()) return;
     try {
-        filter_in_userland(filter, options, engine);
+        if (literal)
+            twin_.emplace(*literal, link().type, interface_->index(), wanted.engine);
+        else
+            own_ = expression.for_interface(link(), interface_->index());
     } catch (const Error& error) {
-        throw Error(why_in_userland_, error.what());
+        // A mistake's first line is its message without the caret.
+        throw Error(why_in_userland_, error.Error::what());
     }
+    filter_in_userland(options);
 }
 
-std::string LiveCapture::try_in_kernel(const classic::Filter& filter, Direction direction) {
+std::string LiveCapture::try_in_kernel(const std::function<void(int socket)>& attach) const {
     const std::optional<int> socket = interface_->packet_socket();
     if (!socket) return "the kernel filters only network interfaces";
     try {
-        KernelProgram(verify_for_socket(filter, link_of(interface_->handle()).type, direction))
-            .attach_to_socket(*socket);
+        attach(*socket);
         return "";
+    } catch (const filter::Mistake&) {
+        throw;  // Userland sees no more than the kernel does.
     } catch (const Error& error) {
         return error.what();
     }
 }
 
-void LiveCapture::filter_in_userland(const classic::Filter& filter, InterfaceOptions options, EngineKind engine) {
-    twin_.emplace(filter, link_of(interface_->handle()).type, interface_->index(), engine);
+void LiveCapture::attach_own(const Expression& expression, Direction direction, int socket) {
+    const HookFilter filter = expression.for_socket(link(), snap_length_, direction);
+    auto maps = std::make_unique<KernelMaps>(*filter.maps, 0);
+    KernelProgram(filter.program, {maps->descriptors()}).attach_to_socket(socket);
+    specs_ = filter.program.program().maps;
+    kernel_maps_ = std::move(maps);
+}
+
+void LiveCapture::attach_literal(const classic::Filter& filter, Direction direction, int socket) const {
+    KernelProgram(verify_for_socket(filter, link().type, direction)).attach_to_socket(socket);
+}
+
+void LiveCapture::filter_in_userland(InterfaceOptions options) {
     // The kernel would have filtered whole packets and then cut them, so libpcap must not cut them first. All the
     // link's traffic now passes through the buffer, which has room for it only in blocks.
     constexpr std::chrono::milliseconds least_latency{1};
@@ -41,12 +63,30 @@ void LiveCapture::filter_in_userland(const classic::Filter& filter, InterfaceOpt
         interface_.emplace(options);
     }
     // An empty filter still rejects the copies that libpcap discards, which keeps them out of the kernel's counts.
-    try_in_kernel(compile_literal("", interface_->handle(), false), options.direction);
+    try_in_kernel([&](int socket) {
+        attach_literal(compile_literal("", interface_->handle(), false), options.direction, socket);
+    });
     interface_->set_userland_filter([this](Record& record) {
-        if (!twin_->selects(record)) return false;
+        if (!selects(record)) return false;
         record.bytes = record.bytes.first(std::min<size_t>(record.bytes.size(), snap_length_));
         return true;
     });
+}
+
+bool LiveCapture::selects(const Record& record) {
+    if (twin_) return twin_->selects(record);
+    const uint8_t* const data = record.bytes.data();
+    const auto captured = static_cast<uint32_t>(record.bytes.size());
+    uint32_t verdict = 0;
+    own_->run({&data, &captured, &record.length, 1}, &verdict);
+    return verdict != 0;
+}
+
+uint64_t LiveCapture::too_deep() const {
+    uint64_t count = own_ ? own_->too_deep() : 0;
+    if (kernel_maps_)
+        kernel_maps_->for_each(specs_->size() - 1, [&](Bytes, Bytes value) { count = load<uint64_t>(value.data()); });
+    return count;
 }
 
 }  // namespace weir

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <mutex>
 
 #include "vm/base/error.hpp"
 #include "vm/jit/lanes/kernel.hpp"
 #include "vm/jit/scalar.hpp"
 #include "vm/runtime/context.hpp"
+#include "vm/runtime/environment.hpp"
 #include "vm/runtime/interpreter.hpp"
 
 namespace weir {
@@ -51,7 +53,34 @@ uint64_t interpret(const Verified& program, const HookInput& input) {
                           program.program().name);
 }
 
-/// Whether it only reads what a `Packet` holds, and so has no state and no effects.
+/// The interpreter reaches maps through an environment, which serves one thread at a time.
+class TableInterpreter {
+public:
+    explicit TableInterpreter(const Verified& program) : program_(program), maps_(program.program().maps) {
+        environment_.frame.attach(*program.program().hook);
+    }
+
+    uint64_t run(const Packet& packet) {
+        const std::scoped_lock lock(mutex_);
+        environment_.frame.context.packet = packet;
+        return trusted_result(interpret(program_.code(), environment_, program_.facts().max_instructions),
+                              program_.program().name);
+    }
+
+private:
+    const Verified& program_;
+    MapStore maps_;
+    Environment environment_{maps_, {}};
+    std::mutex mutex_;
+};
+
+bool is_constant(const LoadImmediate& in, const Maps& maps) {
+    if (in.source != LoadImmediate::Source::map_index_value) return in.source == LoadImmediate::Source::number;
+    const MapSpec& map = maps[static_cast<MapIndex>(in.value)];
+    return map.frozen && map.is_global_data && map.data.size() == map.value_size;
+}
+
+/// Whether it only reads constants and what a `Packet` holds, and so has no state and no effects.
 bool is_pure(const Verified& program) {
     const Hook& hook = *program.program().hook;
     if (!hook.starts_at_link_header || program.facts().changes_packet) return false;
@@ -60,7 +89,7 @@ bool is_pure(const Verified& program) {
         if (!fact.reached) continue;
         const auto* constant = std::get_if<LoadImmediate>(&in);
         const auto* load = fact.place.type == Type::context ? std::get_if<Load>(&in) : nullptr;
-        if (std::holds_alternative<CallHelper>(in) || (constant && constant->source != LoadImmediate::Source::number) ||
+        if (std::holds_alternative<CallHelper>(in) || (constant && !is_constant(*constant, *program.program().maps)) ||
             (load && !place_in_context(hook, load->from.offset, load->size, false)->is_plain()))
             return false;
     }
@@ -74,7 +103,14 @@ void check_runnable(const Program& program, Hook::Argument argument, EngineKind 
     require_support(kind);
 }
 
+/// A `Packet` starts with `data`, so this field shows the count that follows it.
+constexpr ContextField capture_fields[] = {{"len", 0, 4, at_socket},
+                                           {"data", captured_offset - offsetof(Packet, captured), 12, at_socket}};
+
 }  // namespace
+
+constinit const Hook capture_hook{
+    .name = "capture", .bit = at_socket, .fields = capture_fields, .has_packet_loads = true};
 
 std::string_view name_of(EngineKind kind) { return engine_names[static_cast<size_t>(kind)]; }
 
@@ -105,6 +141,7 @@ void require_support(EngineKind kind) {
 
 struct Engine::Parts {
     Verified program;
+    std::optional<TableInterpreter> with_tables;
     std::optional<jit::Executable> scalar;
     std::optional<jit::LaneKernel> lanes;
 };
@@ -115,8 +152,10 @@ Engine::Engine(Verified program, EngineKind kind) : parts_(new Parts{std::move(p
         throw Error(parts_->program.program().name, "it needs maps, helpers or more of a context than a filter has",
                     "run it in an Instance, as weir run does");
     if (kind == EngineKind::interpreter) {
+        if (parts_->program.facts().map_bytes > 0) parts_->with_tables.emplace(parts_->program);
         entry_ = [](const Packet* packet, const Engine* engine) {
-            return interpret(engine->parts_->program, {*packet});
+            Parts& parts = *engine->parts_;
+            return parts.with_tables ? parts.with_tables->run(*packet) : interpret(parts.program, {*packet});
         };
         return;
     }

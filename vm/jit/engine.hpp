@@ -23,7 +23,12 @@ EngineKind fastest_engine();
 /// Throws an `Error` unless `cpu_supports(kind)`.
 void require_support(EngineKind kind);
 
-/// Any number of threads may run one engine at once.
+/// A socket filter's hook for packets that a capture may have cut short. Its context has `len`, and at
+/// `captured_offset` the number of bytes that are there, so that a filter need not end when it meets a short packet.
+extern const Hook capture_hook;
+constexpr int16_t captured_offset = 16;
+
+/// Runs filters: programs that read only the packet and constant tables. Any number of threads may run one at once.
 class Engine {
 public:
     /// Throws an `Error` if the CPU lacks `kind`, or the program is more than a filter and needs an `Instance`.

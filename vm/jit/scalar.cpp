@@ -97,7 +97,10 @@ private:
             const size_t callback = graph_.function_at(callback_of(in, pc_));
             return is_reached(callback) ? machine_.set(in.dst, entry_of(callback)) : machine_.set(in.dst, uint64_t{0});
         }
-        Map* const map = environment_->maps.at(static_cast<MapIndex>(in.value));
+        const auto index = static_cast<MapIndex>(in.value);
+        if (!environment_)
+            return machine_.set(in.dst, (*program_.program().maps)[index].data.data() + (in.value >> 32));
+        Map* const map = environment_->maps.at(index);
         in.source == map_index ? machine_.set(in.dst, map) : machine_.set(in.dst, map->values() + (in.value >> 32));
     }
 

@@ -56,6 +56,15 @@ public:
         cc.vmovmskps(bits, mask.as<Vec>());
         cc.mov(to, bits.r8());
     }
+
+private:
+    void test(const Mask& mask) override { cc.vtestps(mask.as<Vec>(), mask.as<Vec>()); }
+
+    void gather_into(const Vec& into, const Mask& mask, const Mem& words) override {
+        const Vec pending = fresh();
+        cc.vmovaps(pending, mask.as<Vec>());
+        cc.vpgatherdd(into, words, pending);
+    }
 };
 
 }  // namespace

@@ -71,6 +71,14 @@ public:
     void store_bits(const Mem& to, const Mask& mask) override { cc.kmovw(to, mask.as<KReg>()); }
 
 private:
+    void test(const Mask& mask) override { cc.kortestw(mask.as<KReg>(), mask.as<KReg>()); }
+
+    void gather_into(const Vec& into, const Mask& mask, const Mem& words) override {
+        const KReg pending = cc.newKw();
+        cc.kmovw(pending, mask.as<KReg>());
+        cc.k(pending).vpgatherdd(into, words);
+    }
+
     Mask combine(asmjit::InstId instruction, const Mask& a, const Mask& b) {
         const KReg result = cc.newKw();
         cc.emit(instruction, result, a, b);

@@ -5,6 +5,7 @@
 
 #include "vm/isa/semantics.hpp"
 #include "vm/program/packet.hpp"
+#include "vm/runtime/context.hpp"
 
 namespace weir::jit {
 namespace {
@@ -16,12 +17,12 @@ constexpr size_t max_nodes = 4096;
 constexpr uint32_t sign_bit = 0x8000'0000;
 
 /// The packets that are at one point, and what they hold there. A lane holds the low half of each register, which is
-/// all that most operations need. A pointer's lane is never read, because the facts say where it points.
+/// all that most operations need. The facts say what a pointer points into, and its lane holds the offset there.
 struct Path {
     NodeId mask = Graph::nobody;
     std::array<NodeId, register_count> registers{};
     std::map<int32_t, NodeId> stack_words;
-    uint32_t packet_bytes = 0;  ///< All of these packets have at least this many.
+    std::map<NodeId, int32_t> floors;  ///< For all of these packets, the node is greater than this.
 };
 
 class Flattener {
@@ -41,7 +42,7 @@ public:
         if (escaped_ == Graph::everyone) return std::nullopt;
         NodeId verdict = constant(0);
         for (const auto& [value, mask] : exits_) verdict = graph_.select(mask, value, verdict);
-        return Flattened{std::move(graph_), verdict, escaped_};
+        return Flattened{std::move(graph_), verdict, escaped_, table_};
     }
 
 private:
@@ -95,8 +96,9 @@ private:
     bool is_low_nibble_of_a_byte(NodeId id) const {
         const Node& node = graph_[id];
         if (node.kind != Node::Kind::alu || node.op != AluOp::bit_and) return false;
-        const Node& byte = graph_[node.inputs[0]];
-        return byte.kind == Node::Kind::field && byte.size == 1 && graph_.constant_in(node.inputs[1]) == 0xfU;
+        const Node* byte = &graph_[node.inputs[0]];
+        while (byte->kind == Node::Kind::select) byte = &graph_[byte->inputs[1]];
+        return byte->kind == Node::Kind::field && byte->size == 1 && graph_.constant_in(node.inputs[1]) == 0xfU;
     }
 
     std::optional<NodeId> divide(AluOp op, NodeId dst, NodeId src) {
@@ -119,15 +121,31 @@ private:
                                          with(AluOp::bit_and, with(AluOp::rsh, word, 8 * byte), 0xff));
     }
 
-    void step(const LoadImmediate& in) { reg(in.dst) = constant(in.value); }
+    void step(const LoadImmediate& in) {
+        const bool is_number = in.source == LoadImmediate::Source::number;
+        reg(in.dst) = constant(is_number ? in.value : in.value >> 32);
+        if (is_number) return;
+        if (in.source != LoadImmediate::Source::map_index_value) return escape();
+        // The facts do not say which map a pointer is into, so lanes know only one.
+        const std::vector<uint8_t>& data = (*program_.program().maps)[static_cast<MapIndex>(in.value)].data;
+        if (!table_ && data.size() <= INT32_MAX) table_ = data.data();
+        if (table_ != data.data()) escape();
+    }
+
     void step(const Filler&) {}
 
     void step(const Load& in) {
         const auto [type, offset] = fact().place;
-        if (in.size < 4 || !offset) return escape();
-        if (type == Type::context && hook().field_at(*offset, in.size)->name == "len")
+        if (in.size < 4) return escape();
+        const auto member =
+            type == Type::context ? place_in_context(hook(), in.from.offset, in.size, false)->offset : -1;
+        if (member == offsetof(Packet, length))
             reg(in.dst) = graph_.length();
-        else if (type == Type::stack && path_.stack_words.contains(*offset))
+        else if (member == offsetof(Packet, captured))
+            reg(in.dst) = graph_.captured();
+        else if (type == Type::map_value)
+            reg(in.dst) = graph_.entry(path_.mask, with(AluOp::add, reg(in.from.base), in.from.offset));
+        else if (type == Type::stack && offset && path_.stack_words.contains(*offset))
             reg(in.dst) = path_.stack_words[*offset];
         else
             escape();
@@ -144,9 +162,16 @@ private:
         const NodeId offset = with(AluOp::add, in.index ? reg(*in.index) : constant(0), in.offset);
         const NodeId end = with(AluOp::add, offset, in.size);
         if (const auto fixed = graph_.constant_in(offset)) {
-            require_bytes(std::min(*fixed, max_packet_size) + in.size);
+            require_above(graph_.captured(), std::min(*fixed, max_packet_size) + in.size - 1);
             const bool in_window = *fixed <= Batch::header_window - in.size;
             reg(r0) = in_window ? graph_.field(*fixed, in.size) : graph_.gather(path_.mask, end, in.size);
+            return;
+        }
+        if (const auto chosen = in.offset >= 0 && in.offset < int{Batch::header_window}
+                                    ? graph_.chosen_field(reg(*in.index), in.offset, in.size)
+                                    : std::nullopt) {
+            require_above(graph_.compute(AluOp::sub, graph_.captured(), reg(*in.index)), in.offset + in.size - 1);
+            reg(r0) = *chosen;
             return;
         }
         // A gather reads the four bytes that end where the field does. An end that is negative or has wrapped is not
@@ -157,10 +182,23 @@ private:
     }
 
     /// Shorter packets drop out of every mask, which leaves them the verdict 0.
-    void require_bytes(uint32_t count) {
-        if (count <= path_.packet_bytes) return;
-        path_.mask = graph_.greater(path_.mask, graph_.captured(), constant(count - 1));
-        path_.packet_bytes = count;
+    void require_above(NodeId bytes, uint32_t floor) {
+        path_.mask = exceeding(bytes, constant(floor));
+        note_greater(bytes, constant(floor));
+    }
+
+    NodeId exceeding(NodeId left, NodeId right) {
+        const auto floor = path_.floors.find(left);
+        const auto bound = graph_.constant_in(right);
+        const bool is_known = bound && floor != path_.floors.end() && floor->second >= static_cast<int32_t>(*bound);
+        return is_known ? path_.mask : graph_.greater(path_.mask, left, right);
+    }
+
+    void note_greater(NodeId left, NodeId right) {
+        if (const auto bound = graph_.constant_in(right)) {
+            int32_t& floor = path_.floors.try_emplace(left, INT32_MIN).first->second;
+            floor = std::max(floor, static_cast<int32_t>(*bound));
+        }
     }
 
     void step(const Branch& in) {
@@ -174,8 +212,16 @@ private:
         if (form.swapped) std::swap(left, right);
         const NodeId yes = compare(form.relation, in.width, left, right);
         const NodeId no = graph_.without(path_.mask, yes);
-        send(block().target, form.negated ? no : yes);
-        path_.mask = form.negated ? yes : no;
+        const auto floors = path_.floors;
+        const auto follow = [&](bool holds) {
+            path_.floors = floors;
+            path_.mask = holds ? yes : no;
+            if (holds && form.relation == Comparison::Relation::greater && in.width == Width::w32)
+                note_greater(left, right);
+        };
+        follow(!form.negated);
+        send(block().target, path_.mask);
+        follow(form.negated);
     }
 
     /// For `overlaps`, the packets for which it does not hold.
@@ -184,8 +230,7 @@ private:
         if (relation == equal) return graph_.equal(path_.mask, left, right);
         if (relation == overlaps)
             return graph_.equal(path_.mask, graph_.compute(AluOp::bit_and, left, right), constant(0));
-        if (operands_fit(31) || (relation == greater && width == Width::w32))
-            return graph_.greater(path_.mask, left, right);
+        if (operands_fit(31) || (relation == greater && width == Width::w32)) return exceeding(left, right);
         return graph_.greater(path_.mask, with(AluOp::bit_xor, left, sign_bit), with(AluOp::bit_xor, right, sign_bit));
     }
 
@@ -204,7 +249,7 @@ private:
 
     void send(BlockId to, NodeId mask) {
         if (mask == Graph::nobody) return;
-        if (to <= block_) {
+        if (to <= block_ || program_.graph().blocks[to].loop_end != 0) {  // Into a loop, or round one.
             escaped_ = graph_.either(escaped_, mask);
             return;
         }
@@ -219,7 +264,8 @@ private:
                 there.registers[r] = graph_.select(mask, path_.registers[r], there.registers[r]);
         std::erase_if(there.stack_words, [&](const auto& word) { return !path_.stack_words.contains(word.first); });
         for (auto& [offset, word] : there.stack_words) word = graph_.select(mask, path_.stack_words[offset], word);
-        there.packet_bytes = std::min(there.packet_bytes, path_.packet_bytes);
+        std::erase_if(there.floors, [&](const auto& floor) { return !path_.floors.contains(floor.first); });
+        for (auto& [node, floor] : there.floors) floor = std::min(floor, path_.floors[node]);
         there.mask = graph_.either(there.mask, mask);
     }
 
@@ -244,6 +290,7 @@ private:
     std::vector<Path> arrivals_;
     std::map<NodeId, NodeId> exits_;  ///< The mask of the packets that return each value.
     NodeId escaped_ = Graph::nobody;
+    const uint8_t* table_ = nullptr;
     Path path_;
     BlockId block_ = 0;
     Pc pc_ = 0;

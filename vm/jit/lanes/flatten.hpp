@@ -11,6 +11,7 @@ struct Flattened {
     /// The packets whose paths need more than lanes can do. Lanes have no side effects, so these simply start again
     /// in the scalar code.
     NodeId escaped;
+    const uint8_t* table;  ///< The program's own, or null.
 };
 
 /// Turns branches into masks: every block runs, for the packets that reach it.

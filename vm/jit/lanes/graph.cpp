@@ -1,6 +1,7 @@
 #include "vm/jit/lanes/graph.hpp"
 
 #include "vm/isa/semantics.hpp"
+#include "vm/program/packet.hpp"
 
 namespace weir::jit {
 
@@ -26,6 +27,33 @@ NodeId Graph::captured() { return intern({Kind::captured}); }
 NodeId Graph::length() { return intern({Kind::length}); }
 NodeId Graph::field(uint32_t offset, uint8_t size) { return intern({Kind::field, {}, offset, size}); }
 NodeId Graph::gather(NodeId mask, NodeId end, uint8_t size) { return intern({Kind::gather, {mask, end}, 0, size}); }
+NodeId Graph::entry(NodeId mask, NodeId offset) { return intern({Kind::entry, {mask, offset}}); }
+
+std::optional<NodeId> Graph::chosen_field(NodeId start, uint32_t offset, uint8_t size) {
+    unsigned choices_left = 16;  // Blending more than these would be slower than a gather.
+    const std::optional<NodeId> chosen = chosen_field(start, offset, size, choices_left);
+    return chosen == nobody ? constant(0) : chosen;
+}
+
+/// `nobody` stands for a field that lies past the end of any packet, and so may have any value.
+std::optional<NodeId> Graph::chosen_field(NodeId start, uint32_t offset, uint8_t size, unsigned& choices_left) {
+    const Node node = nodes_[start];
+    const auto [first, second, third] = node.inputs;
+    if (node.kind == Kind::constant) {
+        const uint32_t place = node.number + offset;
+        if (place <= Batch::header_window - size) return field(place, size);
+        return place >= max_packet_size && place <= 4 * max_packet_size ? std::optional(nobody) : std::nullopt;
+    }
+    if (choices_left == 0) return std::nullopt;
+    --choices_left;
+    if (node.kind == Kind::alu && node.op == AluOp::add && constant_in(second))
+        return chosen_field(first, offset + *constant_in(second), size, choices_left);
+    if (node.kind != Kind::select) return std::nullopt;
+    const auto inside = chosen_field(second, offset, size, choices_left);
+    const auto outside = chosen_field(third, offset, size, choices_left);
+    if (!inside || !outside) return std::nullopt;
+    return inside == nobody ? outside : outside == nobody ? inside : select(first, *inside, *outside);
+}
 
 NodeId Graph::compute(AluOp op, NodeId a, NodeId b) {
     const auto left = constant_in(a), right = constant_in(b);
@@ -45,9 +73,19 @@ NodeId Graph::equal(NodeId mask, NodeId a, NodeId b) { return compare(Kind::equa
 NodeId Graph::greater(NodeId mask, NodeId a, NodeId b) { return compare(Kind::greater, Condition::sgt, mask, a, b); }
 
 NodeId Graph::compare(Kind kind, Condition condition, NodeId mask, NodeId a, NodeId b) {
-    const auto left = constant_in(a), right = constant_in(b);
-    if (left && right) return holds(condition, *left, *right) ? mask : nobody;
+    if (const auto right = constant_in(b))
+        if (const auto outcome = holds_for_every_choice(condition, a, *right)) return *outcome ? mask : nobody;
     return mask == nobody ? nobody : intern({kind, {mask, a, b}});
+}
+
+/// The outcome, if `a` is a constant or a choice among a few that all give the same.
+std::optional<bool> Graph::holds_for_every_choice(Condition condition, NodeId a, uint32_t b, unsigned depth) const {
+    constexpr unsigned max_depth = 4;
+    const Node& node = nodes_[a];
+    if (node.kind == Kind::constant) return holds(condition, node.number, b);
+    if (node.kind != Kind::select || depth == max_depth) return std::nullopt;
+    const auto inside = holds_for_every_choice(condition, node.inputs[1], b, depth + 1);
+    return inside == holds_for_every_choice(condition, node.inputs[2], b, depth + 1) ? inside : std::nullopt;
 }
 
 bool Graph::is_part_of(NodeId part, NodeId mask) const {

@@ -21,6 +21,7 @@ struct Node {
         length,
         field,   ///< The `size` big-endian bytes at `number`, within the header window. Noise if they are missing.
         gather,  ///< (mask, end): the `size` big-endian bytes before `end`, where 4 <= end <= captured.
+        entry,   ///< (mask, offset): the word at that offset in the program's table.
         alu,     ///< (a, b): `op`, which is one that vector units have. A shift's count is below 32.
         select,  ///< (mask, a, b): a within the mask, and b outside it.
 
@@ -55,6 +56,9 @@ public:
     NodeId length();
     NodeId field(uint32_t offset, uint8_t size);
     NodeId gather(NodeId mask, NodeId end, uint8_t size);
+    NodeId entry(NodeId mask, NodeId offset);
+    /// `field`, at an offset that is chosen among a few constants. Nothing, if it is not.
+    std::optional<NodeId> chosen_field(NodeId start, uint32_t offset, uint8_t size);
     NodeId compute(AluOp op, NodeId a, NodeId b);
     NodeId select(NodeId mask, NodeId a, NodeId b);
 
@@ -72,6 +76,8 @@ public:
 private:
     NodeId intern(const Node& node);
     NodeId compare(Node::Kind kind, Condition condition, NodeId mask, NodeId a, NodeId b);
+    std::optional<NodeId> chosen_field(NodeId start, uint32_t offset, uint8_t size, unsigned& choices_left);
+    std::optional<bool> holds_for_every_choice(Condition condition, NodeId a, uint32_t b, unsigned depth = 0) const;
     bool is_part_of(NodeId part, NodeId mask) const;
 
     std::vector<Node> nodes_;

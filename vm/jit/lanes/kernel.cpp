@@ -77,6 +77,7 @@ private:
         case Kind::length: return vectors_->load(words_in(length_));
         case Kind::field: return field(node.number, node.size);
         case Kind::gather: return gather(mask(first), values_[second], node.size);
+        case Kind::entry: return vectors_->look_up(mask(first), flat_.table, values_[second]);
         case Kind::alu: return vectors_->compute(node.op, values_[first], values_[second]);
         case Kind::select:
             if (flat_.graph.constant_in(third) == 0U) return vectors_->keep(mask(first), values_[second]);

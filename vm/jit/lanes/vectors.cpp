@@ -46,6 +46,19 @@ Vectors::Vec Vectors::compute(AluOp op, const Word& a, const Word& b) {
     }
 }
 
+// A gather costs as much for no lane as for all, and most look-ups are for a kind of packet that the group lacks.
+Vectors::Vec Vectors::look_up(const Mask& mask, const uint8_t* table, const Word& offsets) {
+    const Vec indexes = in_register(offsets), words = in_register(constant(0));
+    const asmjit::x86::Gp base = cc.newUIntPtr();
+    const asmjit::Label done = cc.newLabel();
+    test(mask);
+    cc.jz(done);
+    cc.mov(base, asmjit::Imm(table));
+    gather_into(words, mask, asmjit::x86::ptr(base, indexes));
+    cc.bind(done);
+    return words;
+}
+
 Vectors::Vec Vectors::shuffle(const Vec& words, uint32_t sources) {
     // The instruction counts bytes from the start of each four words.
     return binary(Id::kIdVpshufb, words, constants(sources, 0x04040404));

@@ -26,6 +26,8 @@ public:
     Vec compute(AluOp op, const Word& a, const Word& b);
     /// Rearranges the bytes of each word. Byte i of `sources` says which byte goes to i, or is 0x80 for a zero.
     Vec shuffle(const Vec& words, uint32_t sources);
+    /// The words at `table + offsets[i]`. Nothing is read outside the mask.
+    Vec look_up(const Mask& mask, const uint8_t* table, const Word& offsets);
     /// One of the four `vpunpck` instructions.
     Vec interleave(asmjit::InstId instruction, const Vec& a, const Vec& b) { return binary(instruction, a, b); }
 
@@ -51,6 +53,11 @@ public:
 
 protected:
     Vec binary(asmjit::InstId instruction, const Word& a, const Word& b);
+
+    /// Sets the zero flag if the mask is empty.
+    virtual void test(const Mask& mask) = 0;
+    /// Leaves `into` as it is outside the mask.
+    virtual void gather_into(const Vec& into, const Mask& mask, const Mem& words) = 0;
 
     asmjit::x86::Compiler& cc;
 

@@ -1,0 +1,47 @@
+// What weir leaves to libpcap's compiler: single primitives, and where the network header lies on other links.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "user/capture/libpcap.hpp"
+#include "user/filter/source.hpp"
+#include "user/filter/syntax/tree.hpp"
+#include "vm/classic/filter.hpp"
+
+namespace weir::filter {
+
+class Routines {
+public:
+    /// libpcap's reason for refusing something.
+    struct Refused {
+        std::string cause;
+    };
+    /// Returns 0, or if the layer carries that protocol, one more than the offset of its header.
+    struct Probe {
+        uint16_t ether_type;
+        classic::Filter filter;
+    };
+
+    Routines(const Link& link, const std::vector<Layer>& layers) : link_(link), layers_(layers) {}
+
+    /// Returns the number of the primitive's routine. Throws `Refused`.
+    uint32_t add(uint32_t layer, const std::string& words);
+    const classic::Filter& operator[](uint32_t number) const { return routines_[number]; }
+
+    /// Throws `Refused` if libpcap can find no protocol in that layer.
+    void add_probes(uint32_t layer);
+    const std::vector<Probe>& probes(uint32_t layer) const { return probes_.at(layer); }
+
+private:
+    classic::Filter compile(uint32_t layer, const std::string& words);
+
+    Link link_;
+    const std::vector<Layer>& layers_;
+    PcapHandle handle_;
+    std::vector<classic::Filter> routines_;
+    std::map<std::pair<uint32_t, std::string>, uint32_t> numbers_;
+    std::map<uint32_t, std::vector<Probe>> probes_;
+};
+
+}  // namespace weir::filter

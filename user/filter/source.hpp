@@ -1,0 +1,36 @@
+// Where a filter's packets come from, which decides what it can see of them and how.
+#pragma once
+
+#include <optional>
+
+#include "user/capture/record.hpp"
+#include "vm/jit/engine.hpp"
+
+namespace weir::filter {
+
+/// A link header that has an EtherType, and so may have VLAN tags after it. Other links are learnt from libpcap.
+struct LinkHeader {
+    int link_type;
+    uint32_t type_offset;
+    uint32_t size;
+    bool is_cooked = false;  ///< libpcap makes it up, in place of the real one.
+};
+
+/// Null if that link has none.
+const LinkHeader* link_header(int link_type);
+
+struct Source {
+    Link link;  ///< As a capture of these packets would have it.
+    const Hook* hook = &capture_hook;
+    /// For packets that libpcap is capturing: the interface's index, or 0 if there are several.
+    std::optional<uint32_t> interface;
+
+    const LinkHeader* header() const { return link_header(link.type); }
+    bool is_cooked() const { return header() && header()->is_cooked; }
+    bool is_kernel() const { return hook != &capture_hook; }
+    bool is_live() const { return is_kernel() || interface; }
+    bool hides_header() const { return is_kernel() && is_cooked(); }
+    bool has_tag_in_metadata() const { return hook->vlan_in_metadata && header(); }
+};
+
+}  // namespace weir::filter

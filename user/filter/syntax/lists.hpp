@@ -1,0 +1,21 @@
+// The files that `@FILE` names: one entry to a line, with comments after `#` or `;`.
+#pragma once
+
+#include "user/filter/syntax/tree.hpp"
+
+namespace weir::filter {
+
+/// Reads the lists of one expression. It throws an `Error` that names the line of a bad entry.
+class ListReader {
+public:
+    std::vector<Prefix> prefixes(const std::string& path);
+    std::vector<Range> ports(const std::string& path);
+
+private:
+    template <class Parse>
+    auto read(const std::string& path, Parse parse);
+
+    size_t entries_ = 0;
+};
+
+}  // namespace weir::filter
