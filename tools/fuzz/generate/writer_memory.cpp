@@ -192,8 +192,25 @@ void Writer::move_pointer() {
 
 void Writer::check_packet() {
     const Reg data = context_pointer(Belief::packet);
-    check_room(data, random_.between(1, 22));
-    if (random_.percent(50)) load_through(data);
+    if (random_.percent(50)) {
+        check_room(data, random_.between(1, 22));
+        load_through(data);
+        return;
+    }
+    // Past a header of varying length, only a tie tells one pointer what was checked of another.
+    const Reg length = small_number(one_of(random_, {1, 3, 7, 12})), first = spare();
+    move(first, data);
+    add(first, length);
+    belief(first) = {.sort = Belief::packet, .room = 0, .alignment = 1, .writable = hook_.writes_packet};
+    const Reg second = spare();
+    const int gap = random_.below(6), room = random_.between(6, 14);
+    move(second, first);
+    add(second, gap);
+    in_use_ = RegisterSet().set(first).set(second);
+    check_room(first, room);
+    belief(second).room = room - gap;
+    belief(second).before = gap;
+    load_through(second);
 }
 
 void Writer::distance() {
