@@ -108,6 +108,7 @@ private:
     Reg load_through(Reg pointer);
     Branch pointer_test();
     void access();
+    void update(Address place, uint8_t size);
     void move_pointer();
     void check_packet();
     void distance();

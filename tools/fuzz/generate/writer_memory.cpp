@@ -152,18 +152,24 @@ void Writer::access() {
     const Address to = address_in(base, size);
     const bool can_be_atomic = (known.sort & (Belief::stack | Belief::buffer)) && size >= 4 &&
                                known.alignment >= size && to.offset % size == 0;
-    if (!(can_be_atomic && random_.percent(40)) && !slips()) {
+    if (!(can_be_atomic && random_.percent(60)) && !slips()) {
         emit(Store{size, to, random_.percent(70) ? Operand(number()) : immediate()});
         return;
     }
+    update(to, std::max<uint8_t>(size, 4));
+}
+
+void Writer::update(Address place, uint8_t size) {
     const AtomicOp op = random_.pick(opcodes::atomics).meaning;
-    const bool has_expected = belief(r0).sort == Belief::number;
     const Reg source = changeable_number();
-    const Atomic atomic{op == AtomicOp::compare_exchange && !has_expected ? AtomicOp::exchange : op,
-                        std::max<uint8_t>(size, 4), to, source, opcodes::always_fetches(op) || random_.percent(50)};
-    emit(atomic);
+    if (op == AtomicOp::compare_exchange) {
+        if (in_use_[r0]) return;
+        // It is to match as often as not, in the bytes that are compared.
+        load_immediate(r0, awkward_number(random_));
+        if (random_.percent(60)) emit(Store{size, place, r0});
+    }
+    emit(Atomic{op, size, place, source, opcodes::always_fetches(op) || random_.percent(50)});
     belief(source).room = Belief::unbounded;
-    if (atomic.op == AtomicOp::compare_exchange) belief(r0).room = Belief::unbounded;
 }
 
 void Writer::move_pointer() {
