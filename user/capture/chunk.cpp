@@ -28,8 +28,7 @@ Chunk::Chunk(CaptureReader& reader, std::string_view file_name)
 }
 
 void Chunk::grow_to(size_t capacity) {
-    buffers_.push_back(std::make_unique_for_overwrite<Page[]>((capacity + Batch::header_window) / sizeof(Page) + 1));
-    auto* const larger = reinterpret_cast<uint8_t*>(buffers_.back().get());
+    uint8_t* const larger = buffers_.emplace_back(capacity + Batch::header_window).place_for(offset_);
     std::copy_n(bytes_, filled_, larger);
     bytes_ = larger;
     capacity_ = capacity;
@@ -42,16 +41,17 @@ std::span<uint8_t> Chunk::space(size_t size) {
 
 void Chunk::restart_at(uint64_t offset) {
     buffers_.erase(buffers_.begin(), buffers_.end() - 1);
+    bytes_ = buffers_.back().place_for(offset);
     offset_ = offset;
     filled_ = walked_ = packets_->count = 0;
     packets_->notes.clear();
 }
 
 void Chunk::keep_remainder() {
-    const size_t remainder = filled_ - walked_;
-    if (walked_ > 0) std::memmove(bytes_, &bytes_[walked_], remainder);
+    const Bytes remainder(&bytes_[walked_], &bytes_[filled_]);
     restart_at(next_record());
-    add(remainder);
+    if (remainder.data() != bytes_) std::memmove(bytes_, remainder.data(), remainder.size());
+    add(remainder.size());
 }
 
 size_t Chunk::next_record_size() const {

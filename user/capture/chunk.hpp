@@ -6,6 +6,7 @@
 
 #include "user/capture/capture_reader.hpp"
 #include "user/capture/delivery.hpp"
+#include "user/capture/read_buffer.hpp"
 
 namespace weir {
 
@@ -50,12 +51,6 @@ public:
     std::span<const BlockNote> notes() const { return packets_->notes; }
 
 private:
-    /// The kernel copies from the page cache with `rep movsb`, which on AMD cores is several times slower when the
-    /// target is just past the source within its page, as it is with malloc's alignment.
-    struct alignas(4096) Page {
-        uint8_t bytes[4096];
-    };
-
     void grow_to(size_t capacity);
     void judge_each_link();
     bool has_next_header() const { return walked_ + reader_.layout().header_size <= filled_; }
@@ -66,7 +61,7 @@ private:
     std::string_view file_name_;
 
     /// The last is in use. Packets may still lie in one that it has outgrown.
-    std::vector<std::unique_ptr<Page[]>> buffers_;
+    std::vector<ReadBuffer> buffers_;
     uint8_t* bytes_ = nullptr;
     size_t capacity_ = 0;
     uint64_t offset_ = 0;

@@ -8,10 +8,7 @@
 namespace weir {
 
 Decompressor::Decompressor(Stream& source)
-    : Stream(source.name() + ", decompressed"),
-      source_(source),
-      buffer_(std::make_unique_for_overwrite<uint8_t[]>(read_size)),
-      waiting_(buffer_.get(), 0) {}
+    : Stream(source.name() + ", decompressed"), source_(source), waiting_(buffer_.place_for(0), 0) {}
 
 Error Decompressor::error(std::string_view cause) const {
     return {fmt::format("{}: offset {}", source_.name(), read_ - waiting_.size()), cause};
@@ -19,10 +16,11 @@ Error Decompressor::error(std::string_view cause) const {
 
 bool Decompressor::refill() {
     const size_t kept = waiting_.size();
-    std::memmove(buffer_.get(), waiting_.data(), kept);
-    waiting_ = {buffer_.get(), kept};
-    const size_t added = source_.read({&buffer_[kept], read_size - kept});
-    waiting_ = {buffer_.get(), kept + added};
+    uint8_t* const start = buffer_.place_for(read_ - kept);
+    std::memmove(start, waiting_.data(), kept);
+    waiting_ = {start, kept};
+    const size_t added = source_.read({start + kept, read_size - kept});
+    waiting_ = {start, kept + added};
     read_ += added;
     return added > 0;
 }

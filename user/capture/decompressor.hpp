@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "user/capture/codecs.hpp"
+#include "user/capture/read_buffer.hpp"
 #include "user/capture/stream.hpp"
 #include "vm/base/error.hpp"
 
@@ -25,7 +26,7 @@ private:
     Error error(std::string_view cause) const;
 
     Stream& source_;
-    std::unique_ptr<uint8_t[]> buffer_;
+    ReadBuffer buffer_{read_size};
     Bytes waiting_;      ///< In `buffer_`, and not yet decoded.
     uint64_t read_ = 0;  ///< From the source.
     const Compression* compression_ = nullptr;
