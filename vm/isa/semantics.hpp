@@ -1,8 +1,11 @@
 // What the arithmetic instructions mean (RFC 9669 section 4), stated once for all who run or reason about them.
+// `Word` is uint32_t or uint64_t, or else a term of the solver in tools/prove.
 #pragma once
 
+#include <concepts>
 #include <cstdlib>
 #include <limits>
+#include <type_traits>
 
 #include "vm/base/bytes.hpp"
 #include "vm/isa/instruction.hpp"
@@ -17,29 +20,35 @@ constexpr uint64_t sign_extend(uint64_t value, unsigned size) {
 }
 
 template <std::unsigned_integral Word>
+constexpr auto as_signed(Word word) {
+    return static_cast<std::make_signed_t<Word>>(word);
+}
+
+template <class Word>
 constexpr Word alu(AluOp op, Word dst, Word src) {
-    using Signed = std::make_signed_t<Word>;
-    constexpr Word minus_one = ~Word{0};  // Dividing the least number by it would trap.
-    const unsigned count = src % std::numeric_limits<Word>::digits;
+    constexpr unsigned width = std::numeric_limits<Word>::digits;
+    const Word minus_one = ~Word{0};  // Dividing the least number by it would trap.
+    const Word count = src & (width - 1);
+    const auto extended = [&](unsigned bits) { return Word(as_signed(src << (width - bits)) >> (width - bits)); };
     switch (op) {
     case AluOp::add: return dst + src;
     case AluOp::sub: return dst - src;
     case AluOp::mul: return dst * src;
     case AluOp::div: return src == 0 ? 0 : dst / src;
     case AluOp::mod: return src == 0 ? dst : dst % src;
-    case AluOp::sdiv: return src == 0 ? 0 : src == minus_one ? -dst : Word(Signed(dst) / Signed(src));
-    case AluOp::smod: return src == 0 ? dst : src == minus_one ? 0 : Word(Signed(dst) % Signed(src));
+    case AluOp::sdiv: return src == 0 ? 0 : src == minus_one ? -dst : Word(as_signed(dst) / as_signed(src));
+    case AluOp::smod: return src == 0 ? dst : src == minus_one ? 0 : Word(as_signed(dst) % as_signed(src));
     case AluOp::bit_or: return dst | src;
     case AluOp::bit_and: return dst & src;
     case AluOp::bit_xor: return dst ^ src;
     case AluOp::lsh: return dst << count;
     case AluOp::rsh: return dst >> count;
-    case AluOp::arsh: return Signed(dst) >> count;
+    case AluOp::arsh: return Word(as_signed(dst) >> count);
     case AluOp::neg: return -dst;
     case AluOp::mov: return src;
-    case AluOp::movsx8: return sign_extend(src, 1);
-    case AluOp::movsx16: return sign_extend(src, 2);
-    case AluOp::movsx32: return sign_extend(src, 4);
+    case AluOp::movsx8: return extended(8);
+    case AluOp::movsx16: return extended(16);
+    case AluOp::movsx32: return extended(32);
     }
     std::abort();
 }
@@ -52,14 +61,15 @@ constexpr bool reads_destination(AluOp op) {
     return op != AluOp::mov && op != AluOp::movsx8 && op != AluOp::movsx16 && op != AluOp::movsx32;
 }
 
-constexpr uint64_t byte_swap(const ByteSwap& swap, uint64_t value) {
-    if (swap.order == ByteSwap::Order::little) return zero_extend(value, swap.size);
-    return swap_bytes(value) >> (64 - 8 * swap.size);
+template <class Word>
+constexpr Word byte_swap(const ByteSwap& swap, Word value) {
+    static_assert(std::numeric_limits<Word>::digits == 64);
+    const unsigned spare = 64 - 8 * swap.size;
+    return (swap.order == ByteSwap::Order::little ? value << spare : swap_bytes(value)) >> spare;
 }
 
-template <std::unsigned_integral Word>
-constexpr bool holds(Condition condition, Word left, Word right) {
-    using Signed = std::make_signed_t<Word>;
+template <class Word>
+constexpr auto holds(Condition condition, Word left, Word right) {
     switch (condition) {
     case Condition::eq: return left == right;
     case Condition::ne: return left != right;
@@ -67,10 +77,10 @@ constexpr bool holds(Condition condition, Word left, Word right) {
     case Condition::ge: return left >= right;
     case Condition::lt: return left < right;
     case Condition::le: return left <= right;
-    case Condition::sgt: return Signed(left) > Signed(right);
-    case Condition::sge: return Signed(left) >= Signed(right);
-    case Condition::slt: return Signed(left) < Signed(right);
-    case Condition::sle: return Signed(left) <= Signed(right);
+    case Condition::sgt: return as_signed(left) > as_signed(right);
+    case Condition::sge: return as_signed(left) >= as_signed(right);
+    case Condition::slt: return as_signed(left) < as_signed(right);
+    case Condition::sle: return as_signed(left) <= as_signed(right);
     case Condition::set: return (left & right) != 0;
     }
     std::abort();

@@ -22,10 +22,7 @@ bool Step::assume(const Branch& in, bool taken) {
     const Value left = read(in.left);
     const Value right = read(in.right, in.width);
     if (left.is_number() && right.is_number()) {
-        // Numbers that are their own low halves compare alike in either width, and the whole one is quicker to refine.
-        const uint64_t limit = comparison_of(in.condition).relation == Relation::greater ? INT32_MAX : UINT32_MAX;
-        const unsigned size = (left.number.range.high | right.number.range.high) <= limit ? 64 : bits_in(in.width);
-        const auto learnt = comparison::assume<uint64_t>(in.condition, size, taken, {left.number, right.number});
+        const auto learnt = comparison::refine<uint64_t>(in.condition, in.width, taken, {left.number, right.number});
         if (learnt.right.is_empty() || !narrow(in.left, learnt.left) ||
             (in.right.reg && !narrow(*in.right.reg, learnt.right)))
             return false;
@@ -53,9 +50,8 @@ bool Step::narrow(Reg reg, const Number& number) {
     state_.for_each_value([&](Value& value) {
         if (value.tie.group != tie.group || value.tie.shift < tie.shift || &value == &state_[reg]) return;
         ++effort_;
-        const uint64_t count = value.tie.shift - tie.shift;
-        const Number scaled = count == 0 ? base : arithmetic::shift_left(base, {count, count});
-        value.number = meet(value.number, arithmetic::add(scaled, Number::exactly(int64_t{value.tie.delta})));
+        value.number =
+            arithmetic::descended<uint64_t>(value.number, base, value.tie.shift - tie.shift, value.tie.delta);
         possible &= !value.number.is_empty();
     });
     return possible;

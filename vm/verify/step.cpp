@@ -11,15 +11,6 @@
 #include "vm/verify/arithmetic.hpp"
 
 namespace weir {
-namespace {
-
-Number compute(AluOp op, Width width, const Number& dst, const Number& src) {
-    if (op == AluOp::mov && width == Width::w64) return src;
-    if (dst.is_constant() && src.is_constant()) return Number::exactly(alu(op, width, dst.range.low, src.range.low));
-    return arithmetic::apply(op, bits_in(width), dst, src);
-}
-
-}  // namespace
 
 Step::Step(const Subject& subject, Facts& facts, State& state, Pc pc)
     : subject_(subject),
@@ -35,32 +26,22 @@ Step::Step(const Subject& subject, Facts& facts, State& state, Pc pc)
 void Step::operator()(const Alu& in) {
     const Value src = read(in.src, in.width);
     const Value dst = reads_destination(in.op) ? read(in.dst) : Value::of(Number::exactly(0));
-    Value result = dst.is_number() && src.is_number() ? Value::of(compute(in.op, in.width, dst.number, src.number))
-                                                      : pointer_arithmetic(in, dst, src);
+    Value result = dst.is_number() && src.is_number()
+                       ? Value::of(arithmetic::compute(in.op, in.width, dst.number, src.number))
+                       : pointer_arithmetic(in, dst, src);
     result.tie = result.number.is_constant() ? Tie{} : tie_after(in, dst, src);
     write(in.dst, result);
 }
 
 /// The result stays tied to an operand if it is that operand, perhaps shifted, plus a constant.
 Tie Step::tie_after(const Alu& in, const Value& dst, const Value& src) {
-    const uint64_t most = zero_extend(UINT64_MAX, bits_in(in.width) / 8);
-    if (const uint64_t constant = src.number.range.low; src.number.is_constant()) {
-        if (in.op == AluOp::bit_and && (dst.number.bits.possible() & ~(constant & most)) == 0) return dst.tie;
-        if (in.op == AluOp::lsh && constant <= Tie::max_shift && dst.number.range.high <= most >> constant)
-            return dst.tie.shifted(constant);
-        if (in.op == AluOp::sub && dst.type == Type::packet_end && src.type == Type::packet && in.width == Width::w64)
-            return Tie{Tie::packet_length}.plus(-static_cast<int64_t>(constant));
-    }
-    const bool adds = in.op == AluOp::add || in.op == AluOp::mov;  // A move adds to 0.
-    const bool from_src = adds && dst.number.is_constant();
-    if (!from_src && !((adds || in.op == AluOp::sub) && src.number.is_constant() && src.is_number())) return {};
-    uint64_t step = (from_src ? dst : src).number.range.low;
-    if (in.width == Width::w32) step = sign_extend(step, 4);
-    if (!adds) step = -step;
-    if (in.width == Width::w32 &&
-        arithmetic::add((from_src ? src : dst).number, Number::exactly(step)).range.high > UINT32_MAX)
-        return {};
-    return (from_src ? state_.tied(state_[*in.src.reg]) : dst).tie.plus(static_cast<int64_t>(step));
+    if (in.op == AluOp::sub && in.width == Width::w64 && dst.type == Type::packet_end && src.type == Type::packet &&
+        src.number.is_constant())
+        return Tie{Tie::packet_length}.plus(-signed_low(src.number));
+    const auto lineage = arithmetic::lineage(in.op, in.width, dst.number, src.number);
+    if (!lineage || (!lineage->from_src && !src.is_number())) return {};
+    const Tie& tie = (lineage->from_src ? state_.tied(state_[*in.src.reg]) : dst).tie;
+    return tie.shifted(lineage->shift).plus(static_cast<int64_t>(lineage->step));
 }
 
 Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src) const {
@@ -86,7 +67,7 @@ Value Step::pointer_arithmetic(const Alu& in, const Value& dst, const Value& src
         pointer.type == Type::function)
         reject(fmt::format("it moves {}, which has to stay as it is", describe(pointer)));
 
-    pointer.number = compute(in.op, in.width, dst.number, src.number);
+    pointer.number = arithmetic::compute(in.op, in.width, dst.number, src.number);
     if (!is_pointer_offset(pointer.number) || !is_pointer_offset(amount.number))
         reject(fmt::format("it moves {} by {}", describe(pointer), describe(amount)),
                "bound that number first, with a comparison or a mask");
@@ -121,9 +102,7 @@ std::optional<Number> Step::distance_between(const Value& later, const Value& ea
 
 void Step::operator()(const ByteSwap& in) {
     const Value& value = read_number(in.dst, "swaps the bytes of");
-    const Bits<uint64_t> bits{byte_swap(in, value.number.bits.ones), byte_swap(in, value.number.bits.unknown)};
-    const bool only_cuts = in.order == ByteSwap::Order::little;
-    write(in.dst, Value::of(only_cuts ? arithmetic::truncate(value.number, 8 * in.size) : tightened(Number{bits})));
+    write(in.dst, Value::of(arithmetic::reorder(in, value.number)));
 }
 
 void Step::operator()(const LoadImmediate& in) {

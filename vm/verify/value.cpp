@@ -33,14 +33,7 @@ Value widen(const Value& old, Value grown) {
     if (!grown.is_usable() || !old.same_kind(grown)) return grown;
     if (grown.room < old.room) grown.room = grown.room >= 0 ? 0 : Value::no_room;
     if (grown.number == old.number) return grown;
-
-    constexpr int64_t round_numbers[] = {0xff, 0x7ff, 0xffff, 0x1ffff, INT32_MAX, UINT32_MAX, INT64_MAX};
-    int64_t low = signed_low(grown.number), high = signed_high(grown.number);
-    if (low < signed_low(old.number)) low = low >= 0 ? 0 : low >= INT32_MIN ? INT32_MIN : INT64_MIN;
-    if (high > signed_high(old.number)) high = *std::ranges::lower_bound(round_numbers, high);
-    // The bits below the lowest unknown one stay known, and with them the alignment.
-    const uint64_t unknown = grown.number.bits.unknown | -grown.number.bits.unknown;
-    grown.number = meet(signed_between(low, high), {{grown.number.bits.ones & ~unknown, unknown}});
+    grown.number = widened(old.number, grown.number);
     return grown.is_number() || is_pointer_offset(grown.number) ? grown : Value{Type::mixed};
 }
 
