@@ -20,10 +20,7 @@ struct Report {
     const Program* program;
     std::optional<Refusal> refusal;
     double microseconds = 0;
-    uint64_t max_instructions = 0;
-    uint32_t stack_bytes = 0;
-    uint64_t map_bytes = 0;
-    bool tail_calls = false;
+    Facts facts;
     std::vector<Requirement> lacking;
 };
 
@@ -51,24 +48,16 @@ Report report_on(const Object::Entry& entry, std::optional<KernelVersion> kernel
         report.refusal = std::get<Refusal>(judgement);
         return report;
     }
-    const Facts& facts = verified->facts();
-    report.max_instructions = facts.max_instructions;
-    report.stack_bytes = facts.stack_bytes;
-    report.map_bytes = facts.map_bytes;
-    report.tail_calls = facts.tail_calls;
+    report.facts = verified->facts();
     if (kernel) report.lacking = lacking_in(*kernel, entry.program, verified->code());
     return report;
 }
 
-/// A tail call may go to any program at the same hook, again and again up to the limit.
 uint64_t cost_with_tail_calls(const Report& report, const std::vector<Report>& all) {
-    uint64_t onward = 0, last = 0;
-    for (const Report& other : all) {
-        if (!report.tail_calls || other.program->hook != report.program->hook) continue;
-        last = std::max(last, other.max_instructions);
-        if (other.tail_calls) onward = std::max(onward, other.max_instructions);
-    }
-    return report.max_instructions + (max_tail_calls - 1) * onward + last;
+    std::vector<const Facts*> targets;
+    for (const Report& other : all)
+        if (other.program->hook == report.program->hook) targets.push_back(&other.facts);
+    return weir::cost_with_tail_calls(report.facts, targets);
 }
 
 std::string as_text(const ProgramFile& file, const Report& report, uint64_t cost) {
@@ -76,10 +65,10 @@ std::string as_text(const ProgramFile& file, const Report& report, uint64_t cost
     if (report.refusal) return file.explain(program, *report.refusal);
     std::string text = fmt::format("{}: {}accepted for the {} hook: {} eBPF instructions, at most {} for a packet",
                                    printable(file.name), file.is_elf ? printable(program.name) + " is " : "",
-                                   program.hook->name, program.slots.size(), report.max_instructions);
-    if (report.tail_calls) text += fmt::format(" ({} with tail calls)", cost);
-    text += fmt::format(", {} bytes of stack", report.stack_bytes);
-    if (report.map_bytes != 0) text += fmt::format(", {} of maps", report.map_bytes);
+                                   program.hook->name, program.slots.size(), report.facts.max_instructions);
+    if (report.facts.tail_calls) text += fmt::format(" ({} with tail calls)", cost);
+    text += fmt::format(", {} bytes of stack", report.facts.stack_bytes);
+    if (report.facts.map_bytes != 0) text += fmt::format(", {} of maps", report.facts.map_bytes);
     for (const auto& [what, since, use] : report.lacking)
         text += fmt::format("\n  needs Linux {} for {}, first at {} {}", text_of(since), what,
                             use.line != 0 ? "line" : "instruction", use.line != 0 ? use.line : use.instruction);
@@ -105,7 +94,7 @@ Json as_json(const Report& report, uint64_t cost) {
         json["reason"].update({{"cause", report.refusal->cause}, {"remedy", report.refusal->remedy}});
         return json;
     }
-    json.update({{"stack_bytes", report.stack_bytes}, {"map_bytes", report.map_bytes}});
+    json.update({{"stack_bytes", report.facts.stack_bytes}, {"map_bytes", report.facts.map_bytes}});
     for (const auto& [what, since, use] : report.lacking) {
         json["kernel_lacks"].push_back({{"what", what}, {"since", text_of(since)}});
         json["kernel_lacks"].back().update(as_json(program, use));
@@ -151,7 +140,7 @@ int verify_command(int argc, char** argv) {
     std::vector<Report> reports;
     if (chosen) reports.push_back(report_on(*chosen, release));
     // The others matter to a chosen program only as the targets of its tail calls.
-    if (!chosen || reports.front().tail_calls)
+    if (!chosen || reports.front().facts.tail_calls)
         for (const Object::Entry& entry : file.object.programs)
             if (&entry != chosen) reports.push_back(report_on(entry, release));
 

@@ -21,12 +21,6 @@ bool falls_through(const Instruction& in) {
 
 const Pc* jump_target(const Instruction& in) { return std::holds_alternative<CallLocal>(in) ? nullptr : target_of(in); }
 
-/// The helper that an instruction calls at any hook of the kernel's, or null.
-const Helper* helper_called(const Instruction& in) {
-    const auto* call = std::get_if<CallHelper>(&in);
-    return call && !call->number.reg ? find_helper(call->number.imm) : nullptr;
-}
-
 /// Whether it is a call of a helper that can return in several states. Like a local call, that ends its block.
 bool has_outcomes(const Instruction& in) {
     const Helper* helper = helper_called(in);
@@ -159,16 +153,6 @@ Blocks with_loops_together(Blocks blocks) {
     return rearranged(blocks, position);
 }
 
-RegisterUse use_by(const Instruction& in) {
-    RegisterUse use = register_use(in);
-    // A format decides how much printk reads. r1 always counts, because the memory hook numbers its helper otherwise.
-    const Helper* helper = helper_called(in);
-    if (!helper || helper->number == BPF_FUNC_trace_printk) return use;
-    for (unsigned index = 1; index < helper->arguments.size(); ++index)
-        if (helper->arguments[index] == Helper::Argument::none) use.read.reset(r1 + index);
-    return use;
-}
-
 RegisterSet tested_by(const Code& code, const Block& block) {
     if (!std::holds_alternative<Branch>(code[block.last])) return {};
     RegisterSet tested = register_use(code[block.last]).read;
@@ -213,6 +197,21 @@ void find_live_values(const Code& code, Blocks& blocks) {
 }
 
 }  // namespace
+
+const Helper* helper_called(const Instruction& in) {
+    const auto* call = std::get_if<CallHelper>(&in);
+    return call && !call->number.reg ? find_helper(call->number.imm) : nullptr;
+}
+
+RegisterUse use_by(const Instruction& in) {
+    RegisterUse use = register_use(in);
+    // A format decides how much printk reads. r1 always counts, because the memory hook numbers its helper otherwise.
+    const Helper* helper = helper_called(in);
+    if (!helper || helper->number == BPF_FUNC_trace_printk) return use;
+    for (unsigned index = 1; index < helper->arguments.size(); ++index)
+        if (helper->arguments[index] == Helper::Argument::none) use.read.reset(r1 + index);
+    return use;
+}
 
 bool calls_back(const Instruction& instruction) {
     const auto* call = std::get_if<CallHelper>(&instruction);

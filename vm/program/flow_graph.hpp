@@ -45,6 +45,13 @@ struct FlowGraph {
     size_t function_at(Pc pc) const;
 };
 
+struct Helper;
+
+/// The helper that an instruction calls at any hook of the kernel's, or null.
+const Helper* helper_called(const Instruction& in);
+/// As `register_use`, but a helper reads only the arguments that it has.
+RegisterUse use_by(const Instruction& in);
+
 /// Whether it is a call of the helper that runs a function of the program.
 bool calls_back(const Instruction& instruction);
 

@@ -96,7 +96,8 @@ constinit const Hook xdp_hook{.name = "xdp",
                               .writes_packet = true,
                               .verdicts = xdp_verdicts,
                               .unnamed_verdicts = drops,
-                              .neutral_verdict = XDP_PASS};
+                              .neutral_verdict = XDP_PASS,
+                              .drop_verdict = XDP_DROP};
 // TC_ACT_OK is not neutral: it skips the programs that follow, firewalls included.
 constinit const Hook tc_hook{.name = "tc",
                              .bit = at_tc,
@@ -106,7 +107,8 @@ constinit const Hook tc_hook{.name = "tc",
                              .has_packet_loads = true,
                              .writes_packet = true,
                              .verdicts = tc_verdicts,
-                             .neutral_verdict = tc_next};
+                             .neutral_verdict = tc_next,
+                             .drop_verdict = TC_ACT_SHOT};
 // On egress, 2 and 3 also signal congestion.
 constinit const Hook cgroup_hook{.name = "cgroup",
                                  .bit = at_cgroup,

@@ -66,7 +66,8 @@ struct Hook {
     std::span<const Verdict> verdicts;
     Action unnamed_verdicts = observes;  ///< What any other value does.
     uint32_t neutral_verdict = 0;        ///< Leaves the packet to whatever comes next.
-    uint64_t max_verdict = UINT64_MAX;   ///< The kernel refuses a program that might return more.
+    uint32_t drop_verdict = 0;
+    uint64_t max_verdict = UINT64_MAX;  ///< The kernel refuses a program that might return more.
 
     /// The field that such an access may touch here, or null.
     const ContextField* field_at(int64_t offset, unsigned size, bool writing = false) const;

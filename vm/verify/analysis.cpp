@@ -24,6 +24,14 @@ constexpr uint32_t frame_granule = 32;
 /// Costs stop growing here, so that no nest of loops can wrap them round.
 constexpr uint64_t max_cost = uint64_t{1} << 40;
 
+/// Each summed loop is a recursion of the analysis.
+constexpr size_t max_summed_depth = 16;
+
+uint64_t cost_after(uint64_t cost, uint64_t rounds, uint64_t round_cost) {
+    const bool is_small = rounds == 0 || round_cost <= max_cost / rounds;
+    return is_small ? std::min(cost + rounds * round_cost, max_cost) : max_cost;
+}
+
 /// When to run a block: in its place, or, for another round of a loop, after the loop's last block.
 struct Turn {
     BlockId after;
@@ -75,7 +83,7 @@ private:
         std::map<Turn, StateSet> waiting;
         std::map<BlockId, uint64_t> rounds;
         std::map<BlockId, StateSet> earlier_round;
-        StateSet returned;
+        std::map<BlockId, StateSet> returned;  ///< By exit, so that the caller can keep them apart.
     };
 
     State initial_state() const {
@@ -91,16 +99,68 @@ private:
         Work work;
         const BlockId first = graph_.functions[entry.frames.back().function].entry;
         search_.running.push_back(first);
-        run_block(work, first, std::move(entry));
+        enter_block(work, first, std::move(entry));
+        run_waiting(work, 0, no_block);
+        search_.running.pop_back();
+        std::vector<State> results;
+        for (auto& [exit, states] : work.returned) std::ranges::move(states.take(), std::back_inserter(results));
+        return results;
+    }
+
+    /// For as long as the next turn is that of a block from `first` to `last`.
+    void run_waiting(Work& work, BlockId first, BlockId last) {
         while (!work.waiting.empty()) {
-            auto next = work.waiting.extract(work.waiting.begin());
-            if (next.key().lateness != 0) check_progress(work, next.key().block, next.mapped());
-            waiting_values_ -= next.mapped().size();
-            for (State& state : next.mapped().take()) run_block(work, next.key().block, std::move(state));
+            const Turn turn = work.waiting.begin()->first;
+            if (turn.block < first || turn.block > last) break;
+            StateSet states = std::move(work.waiting.extract(work.waiting.begin()).mapped());
+            if (turn.lateness != 0) check_progress(work, turn.block, states);
+            waiting_values_ -= states.size();
+            for (State& state : states.take()) enter_block(work, turn.block, std::move(state));
         }
         for (const auto& [head, states] : work.earlier_round) waiting_values_ -= states.size();
-        search_.running.pop_back();
-        return work.returned.take();
+    }
+
+    void enter_block(Work& work, BlockId id, State state) {
+        if (is_summed(graph_.blocks[id].first) && !calls_back(subject_.code[graph_.blocks[id].first]))
+            return run_summed_loop(work, id, state);
+        run_block(work, id, std::move(state));
+    }
+
+    bool is_summed(Pc pc) const { return search_.guide && search_.guide->sums_up(pc); }
+
+    /// Runs one round, from a state that holds before every round.
+    void run_summed_loop(Work& outer, BlockId head, const State& entry) {
+        const Block& block = graph_.blocks[head];
+        std::vector<std::pair<BlockId, State>> leaving;
+        const Induction induction = sum_up(block.first, entry, true, [&](State state) {
+            Work work;
+            run_block(work, head, std::move(state));
+            run_waiting(work, head + 1, block.loop_end);
+            std::vector<State> again;
+            leaving.clear();
+            for (auto& [turn, states] : work.waiting) {
+                waiting_values_ -= states.size();
+                for (State& next : states.take())
+                    turn.block == head ? again.push_back(std::move(next))
+                                       : leaving.push_back({turn.block, std::move(next)});
+            }
+            if (!work.returned.empty()) refuse(block.first, "its certificate sums up what is not a loop");
+            return again;
+        });
+        for (auto& [to, state] : leaving) {
+            state.marks.pop_back();
+            state.cost = cost_after(entry.cost + state.cost, induction.repeats, induction.round_cost);
+            send(outer, std::max(head, block.loop_end), to, std::move(state));
+        }
+    }
+
+    Induction sum_up(Pc pc, const State& entry, bool needs_counter, const Round& round) {
+        if (entry.marks.size() == max_summed_depth) refuse(pc, "its certificate nests too many loops");
+        const std::optional<Invariant> invariant = search_.guide->invariant_for(entry, needs_counter, round);
+        if (invariant) spend(pc, invariant->changes.size() + entry.size() / 4);
+        std::optional<Induction> induction = invariant ? induce(*invariant, entry, round) : std::nullopt;
+        if (!induction) refuse(pc, "its certificate does not hold for this loop", "certify the program again");
+        return *std::move(induction);
     }
 
     void run_block(Work& work, BlockId id, State state) {
@@ -130,7 +190,7 @@ private:
             run_branch(work, id, *branch, std::move(state));
         } else if (std::holds_alternative<Exit>(last)) {
             leave_function(block.last, state);
-            add(block.last, work.returned, std::move(state), {search_.keep_apart[id]});
+            add(block.last, work.returned[id], std::move(state), {search_.keep_apart[id]});
         } else if (const auto* call = std::get_if<CallLocal>(&last); call || calls_back(last)) {
             for (State& returned : call ? run_call(block.last, graph_.function_at(call->target), std::move(state))
                                         : run_callbacks(block.last, std::move(state)))
@@ -200,30 +260,46 @@ private:
         state.forget(argument_registers);
         state[r0] = {};
 
-        StateSet between_rounds;
-        add(pc, between_rounds, state, {});
-        uint64_t round_cost = 0;
-        for (std::vector<State> work{std::move(state)}; !work.empty();) {
-            State before = std::move(work.back());
-            work.pop_back();
+        const Round round = [&](State before) {
             before[r1] = index;
             before[r2] = data;
-            for (State& after : run_call(pc, callback, std::move(before))) {
+            std::vector<State> results = run_call(pc, callback, std::move(before));
+            for (State& after : results) {
                 if (!after[r0].is_number())
                     step(after, pc).reject("its callback returns " + describe(after[r0]),
                                            "return 0 to go on, or 1 to stop");
-                round_cost = std::max(round_cost, std::exchange(after.cost, 0));
                 after[r0] = {};
+            }
+            return results;
+        };
+        uint64_t round_cost = 0;
+        std::vector<State> results;
+        if (is_summed(pc)) {
+            Induction induction = sum_up(pc, state, false, round);
+            round_cost = induction.round_cost;
+            results.push_back(std::move(induction.start));
+        } else {
+            results = fixed_point(pc, std::move(state), round, round_cost);
+        }
+        for (State& result : results) {
+            result[r0] = Value::of({});
+            result.cost = cost_after(cost_before, rounds, round_cost);
+        }
+        return results;
+    }
+
+    std::vector<State> fixed_point(Pc pc, State entry, const Round& round, uint64_t& round_cost) {
+        StateSet between_rounds;
+        add(pc, between_rounds, entry, {});
+        for (std::vector<State> work{std::move(entry)}; !work.empty();) {
+            State before = std::move(work.back());
+            work.pop_back();
+            for (State& after : round(std::move(before))) {
+                round_cost = std::max(round_cost, std::exchange(after.cost, 0));
                 if (const State* grown = absorb(pc, between_rounds, after)) work.push_back(*grown);
             }
         }
-
-        std::vector<State> results = between_rounds.take();
-        for (State& result : results) {
-            result[r0] = Value::of({});
-            result.cost = std::min(cost_before + rounds * std::min(round_cost, max_cost), max_cost);
-        }
-        return results;
+        return between_rounds.take();
     }
 
     /// Returns the state that now holds `state`, unless one already did.

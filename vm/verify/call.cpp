@@ -36,6 +36,8 @@ void Step::operator()(const CallHelper& in) {
         reject(fmt::format("it calls bpf_{} while it holds a lock", call.helper.name), "call bpf_spin_unlock first");
     for (unsigned index = 0; index < call.helper.arguments.size(); ++index) check_argument(call, index);
 
+    if (subject_.constraints.prices_helpers) state_.cost += call.helper.price();
+
     const bool map_is_known = call.map.type == Type::map && !call.map.is_member;
     if (!map_is_known || (!first_visit_ && fact_.map != call.map.subject))
         fact_.map.reset();
@@ -146,7 +148,8 @@ void Step::check_sized_buffer(Call& call, unsigned index) {
 }
 
 void Step::check_buffer(Call& call, Reg reg, const Number& size, Use use) {
-    const Access access{read(reg), static_cast<int64_t>(size.range.high), use, call.helper.name};
+    const bool is_whole = size.is_constant() && !(call.helper.traits & Helper::spares_on_failure);
+    const Access access{reg, read(reg), static_cast<int64_t>(size.range.high), use, call.helper.name, is_whole};
     const Value& pointer = access.pointer;
     if (pointer.is_number()) bad_argument(call, reg, "a pointer to its buffer");
     if (pointer.is_in_packet() && !(call.helper.traits & Helper::takes_packet))

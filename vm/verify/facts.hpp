@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "vm/verify/value.hpp"
@@ -39,5 +40,8 @@ struct Facts {
     bool tail_calls = false;
     bool changes_packet = false;  ///< It may write to the packet or its context, or call a helper that does.
 };
+
+/// A tail call may go to any of `targets`, again and again up to the limit.
+uint64_t cost_with_tail_calls(const Facts& first, std::span<const Facts* const> targets);
 
 }  // namespace weir

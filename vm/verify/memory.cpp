@@ -8,6 +8,7 @@
 
 #include "vm/isa/semantics.hpp"
 #include "vm/verify/arithmetic.hpp"
+#include "vm/verify/observer.hpp"
 #include "vm/verify/step.hpp"
 
 namespace weir {
@@ -65,12 +66,14 @@ void Step::operator()(const PacketLoad& in) {
         unsupported("it reads at a negative offset, which Linux counts from a header that a capture does not mark");
     if (offset.range.low > INT32_MAX)
         reject("it reads before the start of the packet", "count offsets from the packet's first byte");
+    // A packet that is too short gets the verdict 0, which no `exit` shows.
+    if (offset.range.high + in.size > state_.sizes.loadable) check_verdict(Value::of(Number::exactly(0)));
     state_.sizes.loadable = std::max<uint32_t>(state_.sizes.loadable, offset.range.low + in.size);
     return_from_call(Value::of(any_number(in.size)));
 }
 
 Step::Access Step::locate(Address address, uint8_t size, Use use) {
-    Access access{read(address.base), size, use};
+    Access access{address.base, read(address.base), size, use};
     Value& pointer = access.pointer;
     if (pointer.is_number())
         reject(fmt::format("it goes through r{}, which is {} and not a pointer", unsigned{address.base},
@@ -112,6 +115,10 @@ void Step::check(const Access& access) {
         reject(fmt::format("{} through a pointer that may be null", access.describe()), "compare it with NULL first",
                std::move(notes));
     }
+    if (Observer* observer = subject_.constraints.observer)
+        observer->touch(pc_, state_,
+                        {access.through, pointer, access.extent(), access.use != Use::write, access.use != Use::read,
+                         access.is_whole && access.is_exact()});
     switch (pointer.type) {
     case Type::stack: {
         if (access.extent().begin < -stack_size || access.extent().end > 0)

@@ -22,6 +22,9 @@ struct Extent {
 /// What is known of one function's stack. Offsets are from r10, so negative, and the caller has checked them.
 class Stack {
 public:
+    /// From the far end.
+    using ByteSet = std::bitset<stack_size>;
+    static ByteSet bytes_of(Extent extent);
     /// The value that was stored in exactly these bytes, or a number in their low end. Otherwise null.
     Value* stored_at(Extent extent);
     const Value* stored_at(Extent extent) const { return const_cast<Stack&>(*this).stored_at(extent); }
@@ -45,6 +48,11 @@ public:
     template <class Visit>
     void for_each_value(Visit&& visit) {
         for (Cell& cell : cells_) visit(cell.value);
+    }
+
+    template <class Visit>
+    void for_each_cell(Visit&& visit) const {
+        for (const Cell& cell : cells_) visit(cell.extent(), cell.value);
     }
 
     /// Keeps what holds of both stacks. `combine(ours, theirs)` does the same for a value.
@@ -73,9 +81,7 @@ private:
         Extent extent() const { return {begin, end}; }
         bool operator==(const Cell&) const = default;
     };
-    using ByteSet = std::bitset<stack_size>;
 
-    static ByteSet bytes_of(Extent extent);
     std::span<const Cell> cells_in(Extent extent) const;
 
     std::vector<Cell> cells_;  ///< In order, and not overlapping.

@@ -67,10 +67,12 @@ private:
 
     /// Up to `size` bytes, which start somewhere in `pointer`'s range of offsets.
     struct Access {
+        Reg through;
         Value pointer;
         int64_t size;
         Use use;
         std::string_view helper{};  ///< If a helper does it, its name.
+        bool is_whole = true;       ///< It surely touches all `size` bytes.
 
         Extent extent() const { return {signed_low(pointer.number), signed_high(pointer.number) + size}; }
         bool is_exact() const { return pointer.number.is_constant(); }

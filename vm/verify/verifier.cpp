@@ -13,10 +13,33 @@ namespace {
 /// How many blocks before a failure are followed path by path, on each further attempt.
 constexpr BlockId windows[] = {8, 48, 384};
 
-/// Joining paths is fast but forgets how their values go together. Where a proof fails after a join, this tries again
-/// with the paths kept apart, over a stretch before the failure that grows each time.
-Facts prove(const Subject& subject) {
-    Search search{std::vector<bool>(subject.graph.blocks.size())};
+uint64_t map_bytes(const Program& program, const Code& code, const Facts& facts) {
+    using Source = LoadImmediate::Source;
+    std::set<MapIndex> named;
+    for (Pc pc = 0; pc < code.size(); ++pc)
+        if (const auto* in = std::get_if<LoadImmediate>(&code[pc]);
+            in && facts.at[pc].reached && (in->source == Source::map_index || in->source == Source::map_index_value))
+            named.insert(in->value);
+    uint64_t total = 0;
+    for (const MapIndex index : named) total += std::min((*program.maps)[index].memory_bytes(), UINT64_MAX - total);
+    return total;
+}
+
+}  // namespace
+
+std::pair<Code, FlowGraph> analysable(const Program& program) {
+    if (program.slots.size() > max_program_size)
+        throw Refusal{
+            {},
+            fmt::format("the program is {} slots long, and the limit is {}", program.slots.size(), max_program_size)};
+    Code code = well_formed(program, decode(program.slots));
+    FlowGraph graph = well_formed(program, flow_graph(code));
+    return {std::move(code), std::move(graph)};
+}
+
+// Joining paths is fast but forgets how their values go together. Where a proof fails after a join, this tries again
+// with the paths kept apart, over a stretch before the failure that grows each time.
+Facts prove(const Subject& subject, Search& search) {
     std::map<Pc, size_t> retries;
     for (std::optional<Refusal> last;;) {
         try {
@@ -35,30 +58,12 @@ Facts prove(const Subject& subject) {
     }
 }
 
-uint64_t map_bytes(const Program& program, const Code& code, const Facts& facts) {
-    using Source = LoadImmediate::Source;
-    std::set<MapIndex> named;
-    for (Pc pc = 0; pc < code.size(); ++pc)
-        if (const auto* in = std::get_if<LoadImmediate>(&code[pc]);
-            in && facts.at[pc].reached && (in->source == Source::map_index || in->source == Source::map_index_value))
-            named.insert(in->value);
-    uint64_t total = 0;
-    for (const MapIndex index : named) total += std::min((*program.maps)[index].memory_bytes(), UINT64_MAX - total);
-    return total;
-}
-
-}  // namespace
-
 struct Judge {
-    template <class Prove>
-    static Judgement judge(Program program, const Constraints& constraints, Prove prove) try {
-        if (program.slots.size() > max_program_size)
-            return Refusal{{},
-                           fmt::format("the program is {} slots long, and the limit is {}", program.slots.size(),
-                                       max_program_size)};
-        Code code = well_formed(program, decode(program.slots));
-        FlowGraph graph = well_formed(program, flow_graph(code));
-        Facts facts = prove(Subject{program, code, graph, constraints});
+    static Judgement judge(Program program, const Certificate* certificate, const Constraints& constraints) try {
+        auto [code, graph] = analysable(program);
+        const Subject subject{program, code, graph, constraints};
+        Search search{std::vector<bool>(certificate ? 0 : graph.blocks.size())};
+        Facts facts = certificate ? follow(subject, *certificate, search) : prove(subject, search);
         facts.map_bytes = map_bytes(program, code, facts);
         return Verified(std::move(program), std::move(code), std::move(graph), std::move(facts));
     } catch (const Refusal& refusal) {
@@ -67,7 +72,11 @@ struct Judge {
 };
 
 Judgement verify(Program program, const Constraints& constraints) {
-    return Judge::judge(std::move(program), constraints, prove);
+    return Judge::judge(std::move(program), nullptr, constraints);
+}
+
+Judgement check(Program program, const Certificate& certificate, const Constraints& constraints) {
+    return Judge::judge(std::move(program), &certificate, constraints);
 }
 
 }  // namespace weir

@@ -16,6 +16,7 @@ struct Constraints {
     uint64_t max_instructions = std::numeric_limits<uint64_t>::max();  ///< For one packet, at worst.
     uint64_t analysis_budget = 4'000'000;                              ///< Instructions visited, loop rounds included.
     Actions verdicts = any_action;                                     ///< What its verdicts may do to a packet.
+    bool prices_helpers = false;                                       ///< Costs include each helper's `price`.
     Observer* observer = nullptr;
 };
 
