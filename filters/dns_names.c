@@ -42,7 +42,8 @@ static __always_inline bool is_label(__u8 length) { return length > 0 && length 
 static __noinline bool read_name(struct xdp_md* context, __u32 offset, __u64 available, struct name* name) {
     __u8 labels[name_size + 8] __attribute__((aligned(8)));
     __builtin_memset(labels, 0xff, sizeof labels);  // No label is this long, so a name that is cut short is refused.
-    if (available == 0 || bpf_xdp_load_bytes(context, offset, labels, weir_clamp_size(available, sizeof labels)) != 0)
+    if (available == 0 ||
+        !weir_read_secret(weir_xdp_frame(context), offset, labels, weir_clamp_size(available, sizeof labels)))
         return false;
 
     __u8 length = labels[0];
@@ -66,9 +67,10 @@ int count_dns_names(struct xdp_md* context) {
     if (!weir_parse(frame, &packet) || !weir_has_header(&packet, IPPROTO_UDP)) return XDP_PASS;
     if (packet.flow.dst_port != bpf_htons(dns_port)) return XDP_PASS;
 
-    const struct dns_header* header = weir_peek(frame, packet.payload, struct dns_header);
-    const __u64 question = packet.payload + sizeof *header;
-    if (!header || question > packet.end || !is_query(header)) return XDP_PASS;
+    struct dns_header header;
+    const __u64 question = packet.payload + sizeof header;
+    if (question > packet.end || !weir_read_secret(frame, packet.payload, &header, sizeof header)) return XDP_PASS;
+    if (!is_query(&header)) return XDP_PASS;
 
     struct name name = {0};
     __u64* count = &unreadable;

@@ -35,7 +35,7 @@ struct weir_frame {
     bool direct;
     void* data;
     void* end;
-    struct __sk_buff* skb;
+    void* context;
 };
 
 /// One direction of a conversation. It has no hidden padding, so it can be a map's key.
@@ -65,13 +65,15 @@ struct weir_packet {
 
 /// Reads in place, so what `weir_peek` gives can be written to.
 static __always_inline struct weir_frame weir_xdp_frame(const struct xdp_md* context) {
-    return (struct weir_frame){
-        .direct = true, .data = (void*)(long)context->data, .end = (void*)(long)context->data_end};
+    return (struct weir_frame){.direct = true,
+                               .context = (void*)context,
+                               .data = (void*)(long)context->data,
+                               .end = (void*)(long)context->data_end};
 }
 
 /// Reads by copying, which suits socket filters, and tc programs whose headers may lie outside the linear area.
 static __always_inline struct weir_frame weir_skb_frame(struct __sk_buff* skb) {
-    return (struct weir_frame){.skb = skb};
+    return (struct weir_frame){.context = skb};
 }
 
 /// The `size` bytes at `offset`, in the frame or in `buffer`, or null if the frame ends first. `size` is a constant.
@@ -79,9 +81,32 @@ static __always_inline void* weir_peek_bytes(struct weir_frame frame, __u64 offs
     void* start = frame.direct ? frame.data + offset : buffer;
     // Linux refuses what clang would otherwise do: check one sum and read through another, or reach a field with `|`.
     barrier_var(start);
-    if (frame.direct ? start + size > frame.end : bpf_skb_load_bytes(frame.skb, offset, start, size) != 0) return NULL;
+    if (frame.direct ? start + size > frame.end : bpf_skb_load_bytes(frame.context, offset, start, size) != 0)
+        return NULL;
     __builtin_assume(start != NULL);
     return start;
+}
+
+/// Copies `size` bytes from `offset`, and says whether the packet had them. Under a policy, any other read that would
+/// touch a secret ends the run. This one does not, but nothing that it reads may shape what the policy keeps public.
+static __always_inline bool weir_read_secret(struct weir_frame frame, __u32 offset, void* to, __u32 size) {
+    enum { mark = 0x5ec2e7 };  // The helper ignores r5, so the program means the same to any other loader.
+    register long r0 asm("r0");
+    register const void* r1 asm("r1") = frame.context;
+    register __u64 r2 asm("r2") = offset;
+    register void* r3 asm("r3") = to;
+    register __u64 r4 asm("r4") = size;
+#define WEIR_MARKED_CALL(helper)                                    \
+    asm volatile("r5 = %5; call %6"                                 \
+                 : "=r"(r0), "+r"(r1), "+r"(r2), "+r"(r3), "+r"(r4) \
+                 : "i"(mark), "i"(helper)                           \
+                 : "r5", "memory")
+    if (frame.direct)
+        WEIR_MARKED_CALL(BPF_FUNC_xdp_load_bytes);
+    else
+        WEIR_MARKED_CALL(BPF_FUNC_skb_load_bytes);
+#undef WEIR_MARKED_CALL
+    return r0 == 0;
 }
 
 /// A pointer to the `type` at `offset`, or null. It lasts until the end of the enclosing block.

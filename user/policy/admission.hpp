@@ -1,0 +1,32 @@
+// From a stranger's programs to ones that keep a policy, wherever they run.
+#pragma once
+
+#include "user/policy/policy.hpp"
+#include "vm/rewrite/ledger.hpp"
+#include "vm/verify/flows.hpp"
+
+namespace weir {
+
+struct AdmissionOptions {
+    unsigned cpus = 1;      ///< That per-CPU maps are charged for.
+    bool has_pool = false;  ///< See `Ledger`.
+    Prover prover = verify;
+};
+
+struct Admission {
+    std::vector<Verified> programs;  ///< In the order that they were given, and all with the same `maps`.
+    Ledger ledger;
+    std::vector<Labels> map_labels;  ///< What can have shaped each map.
+    uint64_t max_instructions = 0;   ///< Of the programs' own, for one packet, tail calls included.
+};
+
+struct Denial {
+    size_t program;
+    Refusal refusal;
+};
+
+/// Packets enter at the first program, and the rest are all that its tail calls can reach. They share their maps.
+std::variant<Admission, Denial> admit(std::span<const Program> programs, const Policy& policy,
+                                      const AdmissionOptions& options = {});
+
+}  // namespace weir

@@ -1,0 +1,189 @@
+// Each block has one way in that is free: what the path through those has cost is known here, and is added when the
+// function ends. Only the other edges correct a counter. That is a spanning tree's worth of edges left alone, and Knuth
+// showed that no placement of counters leaves more.
+
+#include "vm/rewrite/meter.hpp"
+
+#include <linux/bpf.h>
+
+#include <utility>
+
+#include "vm/program/helper.hpp"
+#include "vm/rewrite/editor.hpp"
+#include "vm/verify/control.hpp"
+
+namespace weir {
+namespace {
+
+/// It changes r4 and r5, which neither an exit nor a tail call needs. r5 holds the amount.
+void charge(Snippet& code, const Ledger& ledger) {
+    for (const std::optional<MapIndex> account : {std::optional(ledger.index()), ledger.pool()})
+        if (account) code.point_at(r4, *account).add_atomically({r4, offsetof(Account, spent)}, r5);
+}
+
+void check_allowance(Editor& editor, const Ledger& ledger, uint32_t verdict) {
+    const Pc spent = editor.new_label();
+    Snippet& code = editor.on_entry(0);
+    for (const std::optional<MapIndex> account : {std::optional(ledger.index()), ledger.pool()}) {
+        if (!account) continue;
+        code.point_at(r4, *account)
+            .load(r5, {r4, offsetof(Account, spent)})
+            .load(r4, {r4, offsetof(Account, allowance)});
+        code.jump_if(r5, Condition::ge, r4, spent);
+    }
+    editor.aside(0).bind(spent).point_at(r4, ledger.index()).set(r5, 1);
+    editor.aside(0).add_atomically({r4, offsetof(Account, skipped)}, r5).exit_with(verdict);
+}
+
+class FunctionMeter {
+public:
+    FunctionMeter(Editor& editor, const Ledger& ledger, size_t function)
+        : editor_(editor), original_(editor.original()), ledger_(ledger), function_(function) {
+        const FlowGraph& graph = original_.graph;
+        const BlockId end =
+            function + 1 < graph.functions.size() ? graph.functions[function + 1].entry : graph.blocks.size();
+        for (BlockId id = graph.functions[function].entry; id < end; ++id)
+            if (original_.facts.at[graph.blocks[id].first].reached) places_[id] = {};
+    }
+
+    void run() {
+        if (places_.empty()) return;
+        choose_free_edges();
+        for (const auto& [id, place] : places_) meter_block(id, place);
+    }
+
+private:
+    struct Place {
+        double chance = 0;       ///< A guess at how likely a run is to come here.
+        double best_chance = 0;  ///< The same, of the likeliest edge in.
+        int64_t owed = 0;        ///< On entry, what has run and is not in the counter.
+        bool is_clean = true;    ///< On entry, the counter is still 0.
+    };
+
+    const Block& block(BlockId id) const { return original_.graph.blocks[id]; }
+    std::array<BlockId, 2> successors(BlockId id) const {
+        return live_successors(block(id), original_.code, original_.facts);
+    }
+
+    bool is_tail_call(Pc pc) const {
+        const Helper* helper = helper_called(original_.code[pc]);
+        return helper && helper->number == BPF_FUNC_tail_call;
+    }
+
+    /// What is owed after the block, which a tail call settles.
+    int64_t owed_after(BlockId id, int64_t owed) const {
+        for (Pc pc = block(id).first; pc <= block(id).last; ++pc)
+            owed = is_tail_call(pc) ? 0 : owed + price_at(original_.program, original_.code, pc);
+        return owed;
+    }
+
+    /// A branch that leaves the function at once is taken for a check that seldom fails.
+    double weight_of(BlockId to) const {
+        return to == no_block ? 0 : std::holds_alternative<Exit>(original_.code[block(to).last]) ? 1 : 8;
+    }
+
+    void choose_free_edges() {
+        places_.begin()->second.chance = 1;
+        for (const auto& [id, place] : places_) {
+            const auto next = successors(id);
+            for (const BlockId to : next) {
+                if (to == no_block) continue;
+                Place& there = places_[to];
+                const double chance = place.chance * weight_of(to) / (weight_of(next[0]) + weight_of(next[1]));
+                if (to > id) there.chance += chance;
+                if (to > id && chance >= there.best_chance)
+                    there.best_chance = chance, there.owed = owed_after(id, place.owed);
+                if (to <= id) there.is_clean = false;
+            }
+        }
+        for (const auto& [id, place] : places_)
+            for (const BlockId to : successors(id))
+                if (to != no_block && (!place.is_clean || owed_after(id, place.owed) != places_[to].owed))
+                    places_[to].is_clean = false;
+    }
+
+    void meter_block(BlockId id, const Place& place) {
+        int64_t owed = place.owed;
+        for (Pc pc = block(id).first; pc <= block(id).last; ++pc) {
+            owed += price_at(original_.program, original_.code, pc);
+            if (is_tail_call(pc) || std::holds_alternative<Exit>(original_.code[pc]))
+                settle(pc, std::exchange(owed, 0), place.is_clean);
+        }
+        const Pc last = block(id).last;
+        const auto [target, next] = successors(id);
+        if (target != no_block) correct(editor_.when_taken(last), target, owed, place.is_clean);
+        if (next != no_block) correct(editor_.after(last), next, owed, place.is_clean);
+    }
+
+    void correct(Snippet& code, BlockId to, int64_t owed, bool is_clean) {
+        const auto amount = static_cast<int32_t>(owed - places_[to].owed);
+        const Pc there = block(to).first;
+        if (amount == 0) return;
+        if (const Reg* reg = std::get_if<Reg>(&counter())) {
+            code.apply(AluOp::add, *reg, amount);
+        } else if (const Address slot = std::get<Address>(counter()); is_clean) {
+            code.store(slot, amount);
+        } else {
+            const Reg spare = Editor::spare(editor_.live_before(there));
+            const RegisterSet kept = editor_.live_before(there) & only(spare);
+            code.add(editor_.saving(there, kept)).load(spare, slot).apply(AluOp::add, spare, amount).store(slot, spare);
+            code.add(editor_.restoring(there, kept));
+        }
+    }
+
+    void settle(Pc pc, int64_t owed, bool is_clean) {
+        Snippet& code = editor_.before(pc);
+        if (is_clean) return charge(code.set(r5, static_cast<int32_t>(owed)), ledger_);
+        const Reg* reg = std::get_if<Reg>(&counter());
+        reg ? code.set(r5, *reg) : code.load(r5, std::get<Address>(counter()));
+        charge(code.apply(AluOp::add, r5, static_cast<int32_t>(owed)), ledger_);
+        if (is_tail_call(pc)) reset(code);
+    }
+
+    void reset(Snippet& code) {
+        const Reg* reg = std::get_if<Reg>(&*counter_);
+        reg ? code.set(*reg, 0) : code.store(std::get<Address>(*counter_), 0);
+    }
+
+    /// A register that the function leaves alone, or else a slot.
+    const std::variant<Reg, Address>& counter() {
+        if (counter_) return *counter_;
+        RegisterSet used = call_registers;
+        for (const auto& [id, place] : places_)
+            for (Pc pc = block(id).first; pc <= block(id).last; ++pc) used |= register_use(original_.code[pc]).written;
+        if (const Reg unused = Editor::spare(used); used[unused])
+            counter_ = editor_.reserve(function_, 8);
+        else
+            counter_ = unused;
+        reset(editor_.on_entry(function_));
+        return *counter_;
+    }
+
+    Editor& editor_;
+    const Original& original_;
+    const Ledger& ledger_;
+    size_t function_;
+    std::map<BlockId, Place> places_;
+    std::optional<std::variant<Reg, Address>> counter_;
+};
+
+}  // namespace
+
+uint32_t price_at(const Program& program, const Code& code, Pc pc) {
+    if (program.origin(pc).is_added || std::holds_alternative<Filler>(code[pc])) return 0;
+    const Helper* helper = helper_called(code[pc]);
+    return 1 + (helper ? helper->price() : 0);
+}
+
+Program meter(const Surveyed& program, const Metering& metering, const Ledger& ledger) {
+    Editor editor(Original::of(program));
+    if (metering.verdict_once_spent) check_allowance(editor, ledger, *metering.verdict_once_spent);
+    if (metering.flat_price)
+        charge(editor.on_entry(0).add(LoadImmediate{r5, *metering.flat_price}), ledger);
+    else
+        for (size_t function = 0; function < program.verified.graph().functions.size(); ++function)
+            FunctionMeter(editor, ledger, function).run();
+    return editor.finish(ledger.maps());
+}
+
+}  // namespace weir

@@ -1,0 +1,107 @@
+#include "vm/rewrite/packet_gate.hpp"
+
+#include <linux/bpf.h>
+
+#include "vm/program/helper.hpp"
+
+namespace weir {
+
+PacketGate::PacketGate(Editor& editor, Harness& harness, PacketParts guarded)
+    : editor_(editor),
+      harness_(harness),
+      hook_(*editor.original().program.hook),
+      guarded_(guarded),
+      is_xdp_(hook_.bit == at_xdp) {}
+
+void PacketGate::guard(Snippet& code, Pc pc, const Number& offset, std::optional<std::vector<Extent>> wanted) {
+    if (guarded_ == 0 || (wanted && wanted->empty())) return;
+    if (!spans_)
+        spans_ = find_secret_spans(editor_, guarded_, is_xdp_ ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes);
+
+    // A read past the packet's end copies nothing, and the program is left to find that out.
+    const Pc harmless = editor_.new_label();
+    const Address end = harness_.reach(code.set_low_half(r2, r2), pc, length(), r5);
+    code.load(r0, end, 4).apply(AluOp::sub, r0, r2).apply(AluOp::sub, r0, r4).jump_if(r0, Condition::slt, 0, harmless);
+    if (!wanted) check_stretch(code, pc, end.base, std::nullopt);
+    for (const Extent& stretch : wanted.value_or(std::vector<Extent>{})) {
+        refuse_if_certain(pc, offset, stretch);
+        check_stretch(code, pc, end.base, stretch);
+    }
+    code.bind(harmless);
+}
+
+void PacketGate::refuse_if_certain(Pc pc, const Number& offset, Extent wanted) const {
+    const bool is_address = guarded_ & address_part && hook_.starts_at_link_header &&
+                            offset.range.high < SecretSpans::link_addresses &&
+                            offset.range.high + wanted.begin < SecretSpans::link_addresses;
+    const bool is_payload = guarded_ & payload_part && offset.range.low >= SecretSpans::deepest_header;
+    if (is_address || is_payload)
+        throw Refusal{editor_.original().program.origin(pc),
+                      std::string("it reads the packet's ") + (is_address ? "addresses" : "payload") +
+                          ", which the policy calls secret or untrusted",
+                      "leave them alone, or read them with weir_read_secret"};
+}
+
+void PacketGate::check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Extent> stretch) {
+    const auto distance_to = [&](Address bound) -> Snippet& {
+        return code.load(r0, {frame, bound.offset}, 4).apply(AluOp::sub, r0, r2);
+    };
+    const auto compare_end_with = [&](Address bound, Condition condition, Pc target) {
+        distance_to(bound);
+        if (!stretch) code.apply(AluOp::sub, r0, r4);
+        code.jump_if(r0, condition, static_cast<int32_t>(stretch ? stretch->end : 0), target);
+    };
+    const Pc stop = harness_.stop_at(pc);
+    compare_end_with(spans_->rest, Condition::slt, stop);
+    for (const Address span : spans_->in_headers) {
+        const Pc apart = editor_.new_label();
+        compare_end_with(span, Condition::sge, apart);
+        distance_to(span + 4).jump_if(r0, Condition::sgt, static_cast<int32_t>(stretch ? stretch->begin : 0), stop);
+        code.bind(apart);
+    }
+}
+
+void PacketGate::read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size) {
+    guard(code.set(r4, size), pc, offset, {{{0, size}}});
+    harness_.load_context(code, pc, r1);
+    code.point_at(r3, to).call(is_xdp_ ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes);
+}
+
+void PacketGate::write(Snippet& code, Pc pc, Address from, int32_t size) {
+    harness_.load_context(code, pc, r1);
+    code.point_at(r3, from).set(r4, size).set(r5, 0).call(is_xdp_ ? BPF_FUNC_xdp_store_bytes
+                                                                  : BPF_FUNC_skb_store_bytes);
+}
+
+void PacketGate::load_length(Snippet& code, Pc pc, Reg dst) {
+    code.load(dst, harness_.reach(code, pc, length(), dst), 4);
+}
+
+Address PacketGate::length() {
+    if (!length_) length_ = editor_.reserve(0, 4);
+    return *length_;
+}
+
+void PacketGate::measure(Snippet& code) const {
+    is_xdp_ ? code.call(BPF_FUNC_xdp_get_buff_len) : code.load(r0, {r1, offsetof(__sk_buff, len)}, 4);
+}
+
+void PacketGate::follow(Pc pc, const Helper& helper) { changes_.emplace_back(pc, &helper); }
+
+void PacketGate::finish() {
+    if (!length_) return;
+    measure(editor_.on_entry(0).set(r6, r1));
+    editor_.on_entry(0).store(*length_, r0, 4).set(r1, r6);
+    for (const auto& [pc, helper] : changes_) {
+        Snippet& code = editor_.after(pc).add(editor_.saving(pc, only(r0)));
+        harness_.load_context(code, pc, r1);
+        measure(code);
+        code.store(harness_.reach(code, pc, *length_, r1), r0, 4);
+        // Nothing says where the secrets have gone, so from here on all is one.
+        if (spans_ && helper->traits & Helper::mixes_packet)
+            code.store(harness_.reach(code, pc, spans_->rest, r1), 0, 4);
+        code.add(editor_.restoring(pc, only(r0)));
+    }
+}
+
+}  // namespace weir
