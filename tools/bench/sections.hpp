@@ -11,6 +11,7 @@ void measure_programs(const Workshop& workshop, Summary& summary);
 void measure_verifier(const Workshop& workshop, Summary& summary);
 
 void measure_selecting(const Workshop& workshop, Summary& summary);
+void measure_files(const Workshop& workshop, Summary& summary);
 void measure_writing(const Workshop& workshop, Summary& summary);
 void measure_printing(const Workshop& workshop, Summary& summary);
 void measure_start_up(const Workshop& workshop, Summary& summary);

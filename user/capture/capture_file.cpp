@@ -24,14 +24,6 @@ CaptureFile::CaptureFile(Input& input, const Stop& stop, std::shared_ptr<Origins
     }
 }
 
-CaptureFile::CaptureFile(Input& input, const Stop& stop, std::string_view command) : CaptureFile(input, stop) {
-    handle_ = contents_.origins.front()->open_handle();
-    contents_.owner->filter_with([this, command](const PacketOrigin& origin) {
-        if (origin.link.type == contents_.first_link().type) return nullptr;
-        throw Error(input_.name(), fmt::format("has several link types, and weir {} takes one", command));
-    });
-}
-
 void CaptureFile::open_pcap() {
     const Bytes header = stream().peek(sizeof(FileHeader));
     if (header.size() < sizeof(FileHeader))

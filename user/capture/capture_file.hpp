@@ -11,13 +11,10 @@ class CaptureFile {
 public:
     /// Reads as far as the first packet, or throws an `Error` that says what the input is instead.
     CaptureFile(Input& input, const Stop& stop, std::shared_ptr<Origins> origins = std::make_shared<Origins>());
-    /// For a reader that takes only the first link type. Any other is an `Error`.
-    CaptureFile(Input& input, const Stop& stop, std::string_view command);
     CaptureFile(const CaptureFile&) = delete;
     CaptureFile& operator=(const CaptureFile&) = delete;
 
     const CaptureContents& contents() const { return contents_; }
-    pcap& handle() const { return *handle_; }
 
     /// Delivers what the origins' filters select, until the input ends, `delivery` is full or a stop is requested.
     /// Damage is an `Error` that names its offset, thrown after every whole packet before it has been delivered.
@@ -37,7 +34,6 @@ private:
     PlainStream plain_;
     std::vector<std::unique_ptr<Stream>> layers_;  ///< Each reads the one before.
     std::unique_ptr<CaptureReader> reader_;
-    PcapHandle handle_;
 };
 
 }  // namespace weir

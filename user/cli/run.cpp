@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "user/capture/capture_file.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump_process.hpp"
@@ -46,16 +48,14 @@ std::optional<std::vector<Verified>> verify_all(const ProgramFile& file,
     return programs;
 }
 
-Frames frames_for(const ProgramFile& file, const Input& input, Link link) {
-    Frames frames(link, input.name());
-    if (!frames.are_rebuilt()) return frames;
+void check_link(const ProgramFile& file, const Input& input, Link link) {
+    if (!Frames::rebuilds(link.type, input.name())) return;
     // A listing was compiled for one link type, and does not say which.
     if (file.filter)
         throw Error(input.name(), "it is not Ethernet, so a classic listing's offsets could mean either link",
                     "give the expression to weir dump");
     note(fmt::format("the link type is {}, so each packet gets an Ethernet header with addresses of zero",
                      describe_link_type(link.type)));
-    return frames;
 }
 
 RunPlan plan_with_listeners(const RunArguments& arguments, Progress& progress) {
@@ -108,10 +108,15 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
     Stop stop;
     Input input(arguments.capture);
     input.protect_from(STDOUT_FILENO, "standard output");
-    CaptureFile capture(input, stop, "run PROGRAM");
-    const Link link = link_of(capture.handle());
+    CaptureFile capture(input, stop);
+    // No packet is filtered out, but each link is checked as it turns up.
+    capture.contents().owner->filter_with([&, seen = std::set<int>()](const PacketOrigin& origin) mutable {
+        if (seen.insert(origin.link.type).second) check_link(file, input, origin.link);
+        return nullptr;
+    });
+    const Link link = capture.contents().first_link();
     Progress progress(input.size());
-    auto owned_run = std::make_unique<Run>(file, std::move(programs), std::move(maps), frames_for(file, input, link),
+    auto owned_run = std::make_unique<Run>(file, std::move(programs), std::move(maps), Frames(link),
                                            plan_with_listeners(arguments, progress));
     Run& run = *owned_run;
     Delivery delivery;

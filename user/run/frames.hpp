@@ -12,21 +12,23 @@ namespace weir {
 /// header or none, that header is replaced with an Ethernet one whose addresses are zero.
 class Frames {
 public:
-    /// Throws an `Error` that names `file` if that cannot be done for its link.
-    Frames(Link link, std::string_view file);
+    /// `link` gives the precision of all records, and the type of those without an origin.
+    explicit Frames(Link link);
 
-    bool are_rebuilt() const { return other_link_ != nullptr; }
+    /// Whether this link's packets get another header. Throws an `Error` that names `file` if they cannot.
+    static bool rebuilds(int link_type, std::string_view file);
 
-    /// The batch lasts until the next call, and no longer than the records.
+    /// Their links must have passed `rebuilds`. The batch lasts until the next call, and no longer than the records.
     Batch convert(std::span<const Record> records);
     const uint64_t* times_ns() const { return times_ns_.data(); }
 
     struct OtherLink;
 
 private:
+    int link_type_of(const Record& record) const;
     void rebuild(std::span<const Record> records);
 
-    const OtherLink* other_link_ = nullptr;
+    int link_type_;
     uint64_t nanoseconds_in_a_tick_;
     std::vector<const uint8_t*> data_;
     std::vector<uint32_t> captured_;

@@ -16,7 +16,7 @@ constexpr const char* preload = "gate.o -r in.pcap --maps x.json";
 constexpr Failure failures[] = {
     {"no capture", "gate.o", "-r is required"},
     {"a missing capture", "gate.o -r absent", "absent: No such file"},
-    {"a compressed capture", "gate.o -r <(gzip <in.pcap)", "gzip -dc FILE | weir run PROGRAM -r -"},
+    {"compressed text", "gate.o -r <(seq 100 | gzip)", "unknown file format"},
     {"a missing program file", "absent -r in.pcap", "absent: No such file"},
     {"standard input twice", "- -r -", "more than one file"},
     {"an unknown engine", "gate.o -r in.pcap --engine fast", "choose jit, interpreter or kernel"},

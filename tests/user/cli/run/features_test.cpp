@@ -1,4 +1,5 @@
 #include "tests/support/clang.hpp"
+#include "tests/user/cli/dump/pcapng_file.hpp"
 #include "tests/user/cli/run/workbench.hpp"
 
 namespace weir::test {
@@ -176,6 +177,17 @@ void other_links_become_ethernet() {
     }
 }
 
+void compressed_pcapng_of_two_links() {
+    const Workbench bench;
+    const Blocks b{.big_endian = true};
+    bench.write("in", b.section() + b.interface() + b.packet(0, 1, ethernet_datagram(1)) + b.interface(b.raw_ip) +
+                          b.packet(1, 2, raw_datagram(2)) + b.packet(0, 3, ethernet_datagram(3)));
+    expect_contains(bench.run("zstd <in | weir run gate.o -r - -w out.pcap").err, "gets an Ethernet header");
+    expect(frames_of(bench.read("out.pcap")) ==
+               Frames{ethernet_datagram(1), std::string(12, '\0') + "\x08\0"s + raw_datagram(2), ethernet_datagram(3)},
+           "three Ethernet frames");
+}
+
 void kept_type_decodes_events() {
     const Workbench bench;
     bench.write("one.o", compile_bpf(R"(#include "weir.h"
@@ -202,6 +214,7 @@ const Suite results("cli/run/results", [] {
                  {"a kept type decodes events", kept_type_decodes_events},
                  {"JSON is sorted by key", json_is_sorted_by_key},
                  {"batches run in capture order", batches_run_in_capture_order},
+                 {"compressed pcapng of two links", compressed_pcapng_of_two_links},
                  {"other links become Ethernet", other_links_become_ethernet}};
 });
 
