@@ -24,7 +24,7 @@ link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 CORE         := $(BUILD)/libweir-core.a
 TRAFFIC      := $(call objects,tools/traffic)
-TEST_SUPPORT := $(call objects,tests/support) $(TRAFFIC) $(CORE)
+TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle) $(TRAFFIC) $(CORE)
 
 .PHONY: all help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:

@@ -5,11 +5,6 @@ FUZZ_SECONDS  ?= 60
 FUZZ_PROGRAMS ?= 20000000
 FUZZ_SEED     ?= 0
 
-# The generators and the oracles serve the ordinary tests as well.
-FUZZ_LIBRARY := $(call objects,tools/fuzz/generate tools/fuzz/oracle)
-$(BUILD)/tests: $(FUZZ_LIBRARY)
-$(BUILD)/tests: private LDLIBS += $(CORE)
-
 # Without user/hook, no fuzzer can reach the kernel.
 $(BUILD)/libweir-userland.a: $(call objects,vm $(filter-out user/cli user/hook,$(wildcard user/*)))
 	@$(RM) $@

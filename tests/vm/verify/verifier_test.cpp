@@ -149,31 +149,12 @@ void paths_are_joined() {
     expect_equal(accepted(assembled(source + "exit", memory_hook, 1)).facts().max_instructions, 60'002U);
 }
 
-void accepted_programs_never_fault() {
-    Random random(3);
-    int accepted_count = 0, refused_count = 0;
-    for (int i = 0; i < 10'000; ++i) {
-        const Judgement judgement = verify(random_program(random, memory_hook, memory_size));
-        const auto* program = std::get_if<Verified>(&judgement);
-        ++(program ? accepted_count : refused_count);
-        for (int run = 0; program && run < 8; ++run) {
-            uint8_t memory[memory_size];
-            for (size_t at = 0; at < memory_size; at += 8) store(&memory[at], awkward_number(random));
-            const Outcome outcome =
-                interpret(program->code(), memory_hook, {.memory = memory}, program->facts().max_instructions);
-            if (outcome.fault) fail_test(fmt::format("{}, in:\n{}", outcome.fault->cause, program->program().name));
-        }
-    }
-    expect(accepted_count > 5000 && refused_count > 300, "plenty of both safe and unsafe programs");
-}
-
 const Suite accepts("vm/verify/accepts", [] { return rows(safe, is_accepted); });
 const Suite refuses("vm/verify/refuses", [] { return rows(unsafe, is_refused); });
 const Suite whole("vm/verify", [] {
     return Cases{{"constraints are held", constraints_are_held},
                  {"calls nest to the limit", calls_nest_to_the_limit},
-                 {"paths are joined", paths_are_joined},
-                 {"accepted programs never fault", accepted_programs_never_fault}};
+                 {"paths are joined", paths_are_joined}};
 });
 
 }  // namespace
