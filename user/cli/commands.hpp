@@ -9,6 +9,10 @@ constexpr const char* version = "0.1.0";
 int dump_command(int argc, char** argv);
 int verify_command(int argc, char** argv);
 int run_command(int argc, char** argv);
+int attach_command(int argc, char** argv);
+int list_command(int argc, char** argv);
+int maps_command(int argc, char** argv);
+int detach_command(int argc, char** argv);
 int asm_command(int argc, char** argv);
 int disasm_command(int argc, char** argv);
 

@@ -2,6 +2,7 @@
 
 #include "user/capture/interface_list.hpp"
 #include "user/cli/dump.hpp"
+#include "user/cli/dump_hook.hpp"
 #include "user/hook/live_capture.hpp"
 #include "vm/base/error.hpp"
 
@@ -32,6 +33,7 @@ void report_statistics(uint64_t captured, const InterfaceStatistics& statistics,
 }  // namespace
 
 void dump_interface(const DumpOptions& options) {
+    if (options.hook && !options.listing) return dump_at_hook(options);
     InterfaceOptions wanted = options.interface;
     wanted.name = interface_name(wanted.name);
     if (wanted.name == "any" && !wanted.link_type) wanted.link_type = DLT_LINUX_SLL2;

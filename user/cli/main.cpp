@@ -22,6 +22,10 @@ constexpr Command commands[] = {
     {"dump", "filter a capture or an interface, with tcpdump's command line", dump_command, 1},
     {"verify", "prove that a program is safe, and bound its cost", verify_command},
     {"run", "run a program over a capture, and report its verdicts and maps", run_command},
+    {"attach", "run a program or a filter in the kernel, at XDP, tc, a socket or a cgroup", attach_command},
+    {"list", "show what is attached where", list_command},
+    {"maps", "show, watch and change the maps of what is attached", maps_command},
+    {"detach", "remove what is attached", detach_command},
     {"asm", "assemble eBPF or a classic listing", asm_command},
     {"disasm", "disassemble eBPF or a classic listing", disasm_command},
 };

@@ -1,81 +1,65 @@
 #include "user/hook/kernel_maps.hpp"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 
 #include <algorithm>
 
 #include "user/hook/kernel_error.hpp"
+#include "user/hook/kernel_program.hpp"
 #include "user/hook/kernel_types.hpp"
 
 namespace weir {
-namespace {
 
-unsigned possible_cpus() {
-    const int count = libbpf_num_possible_cpus();
-    if (count < 0) throw system_error("/sys/devices/system/cpu/possible", -count);
-    return count;
-}
-
-/// A value as `bpf()` passes it: one copy for each CPU if the map has that many, each padded to whole words.
-class ValueBuffer {
-public:
-    explicit ValueBuffer(const MapSpec& map)
-        : size_(map.value_size),
-          stride_((size_ + 7) / 8),
-          per_cpu_(map_kind(map.type)->per_cpu),
-          words_(stride_ * (per_cpu_ ? possible_cpus() : 1)) {}
-
-    void* data() { return words_.data(); }
-    void put(Bytes value, unsigned cpu) { std::memcpy(&words_[per_cpu_ ? cpu * stride_ : 0], value.data(), size_); }
-    Bytes sum() {
-        for (size_t i = stride_; i < words_.size(); ++i) words_[i % stride_] += words_[i];
-        return {reinterpret_cast<const uint8_t*>(words_.data()), size_};
-    }
-
-private:
-    size_t size_;
-    size_t stride_;
-    bool per_cpu_;
-    std::vector<uint64_t> words_;
-};
-
-std::string kernel_name(std::string name) {
-    std::ranges::replace_if(name, [](unsigned char c) { return !std::isalnum(c) && c != '.'; }, '_');
-    return name;
-}
-
-}  // namespace
-
-KernelMaps::KernelMaps(const MapStore& contents, unsigned cpu) : specs_(contents.specs()), numbers_(specs_.size(), -1) {
+KernelMaps::KernelMaps(const Maps& specs, const MapStore& contents, const MapOptions& options)
+    : specs_(specs), types_(options.types), numbers_(specs.size(), -1) {
+    const Descriptor object_types = types_ && !specs.empty() ? load_object_types(*types_) : Descriptor();
+    std::vector<MapIndex> created;
     // A map of maps is made from a specimen of its members, so it comes second.
     for (const bool is_outer : {false, true})
-        for (MapIndex index = 0; index < specs_.size(); ++index)
-            if (map_kind(specs_[index].type) && specs_[index].inner.has_value() == is_outer) create(index);
-    for (MapIndex index = 0; index < specs_.size(); ++index) {
+        for (MapIndex index = 0; index < specs.size(); ++index) {
+            if (!map_kind(specs[index].type) || specs[index].inner.has_value() != is_outer) continue;
+            Descriptor map = options.existing(specs[index]);
+            if (!map) created.push_back(index);
+            numbers_[index] = owned_.emplace_back(map ? std::move(map) : create(specs[index], object_types)).get();
+        }
+    for (const MapIndex index : created) {
         if (!contents.at(index)) continue;
-        fill(index, contents, cpu);
-        if (const int result = specs_[index].frozen ? bpf_map_freeze(numbers_[index]) : 0; result < 0)
-            throw kernel_error("freezing map " + specs_[index].name, -result);
+        fill(index, contents, options.cpu);
+        if (const int result = specs[index].frozen ? bpf_map_freeze(numbers_[index]) : 0; result < 0)
+            throw kernel_error("freezing map " + specs[index].name, -result);
     }
 }
 
-void KernelMaps::create(MapIndex index) {
-    const MapSpec& map = specs_[index];
-    const KernelMapTypes types = map.lock_offset ? load_lock_types(map) : KernelMapTypes{};
-    bpf_map_create_opts options{};
-    options.sz = sizeof options;
-    // These two flags limit only the descriptor, which weir needs both to fill and to read.
-    options.map_flags = (map.flags & ~(BPF_F_RDONLY | BPF_F_WRONLY)) | (map.frozen ? BPF_F_RDONLY_PROG : 0);
-    options.inner_map_fd = map.inner ? numbers_[*map.inner] : 0;
-    options.btf_fd = types.btf ? types.btf.get() : 0;
-    options.btf_key_type_id = types.key;
-    options.btf_value_type_id = types.value;
-    const bool one_for_each_cpu = map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY && map.max_entries == 0;
-    const int result = bpf_map_create(static_cast<bpf_map_type>(map.type), kernel_name(map.name).c_str(), map.key_size,
-                                      map.value_size, one_for_each_cpu ? possible_cpus() : map.max_entries, &options);
+KernelMaps::KernelMaps(const Maps& specs, std::vector<Descriptor> maps, const Types* types)
+    : specs_(specs), types_(types), owned_(std::move(maps)) {
+    for (const Descriptor& map : owned_) numbers_.push_back(map.get());
+}
+
+Descriptor KernelMaps::create(const MapSpec& map, const Descriptor& object_types) const {
+    const auto attempt = [&](const Descriptor& types, uint32_t key, uint32_t value) {
+        bpf_map_create_opts options{};
+        options.sz = sizeof options;
+        // These two flags limit only the descriptor, which weir needs both to fill and to read.
+        options.map_flags = (map.flags & ~(BPF_F_RDONLY | BPF_F_WRONLY)) | (map.frozen ? BPF_F_RDONLY_PROG : 0);
+        // So that one variable can be set without writing the others.
+        if (map.is_global_data && !map.frozen && !map.lock_offset) options.map_flags |= BPF_F_MMAPABLE;
+        options.inner_map_fd = map.inner ? numbers_[*map.inner] : 0;
+        options.btf_fd = types ? types.get() : 0;
+        options.btf_key_type_id = key;
+        options.btf_value_type_id = value;
+        const bool one_for_each_cpu = map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY && map.max_entries == 0;
+        return bpf_map_create(static_cast<bpf_map_type>(map.type), kernel_name(map.name).c_str(), map.key_size,
+                              map.value_size, one_for_each_cpu ? possible_cpus() : map.max_entries, &options);
+    };
+    // The kernel has rules for the types of each kind of map, such as that an array's key is no enum. They are only
+    // for show, so a map that breaks those goes without.
+    int result = object_types && map.value_type != 0 ? attempt(object_types, map.key_type, map.value_type) : -1;
+    if (result < 0) {
+        const KernelMapTypes least = map.lock_offset ? load_lock_types(map) : KernelMapTypes{};
+        result = attempt(least.btf, least.key, least.value);
+    }
     if (result < 0) throw kernel_error("creating map " + map.name, -result, "check its sizes and flags");
-    numbers_[index] = owned_.emplace_back(result).get();
+    return Descriptor(result);
 }
 
 void KernelMaps::fill(MapIndex index, const MapStore& contents, unsigned cpu) const {
@@ -83,52 +67,34 @@ void KernelMaps::fill(MapIndex index, const MapStore& contents, unsigned cpu) co
     const MapSpec& spec = specs_[index];
     if (spec.inner) {
         for (const MapStore::Member& member : contents.members(map))
-            set_member(index, member.key, numbers_[&contents.named(member.name)->spec() - specs_.data()]);
+            set_member(index, member.key, numbers_[contents.index_of(*contents.named(member.name))]);
         return;
     }
     if (!(map_kind(spec.type)->uses & (updates | queues | redirects))) return;
 
-    ValueBuffer buffer(spec);
-    const auto copy = [&](Bytes key, Bytes value) {
-        buffer.put(value, cpu);
-        update(index, key, buffer.data());
-    };
-    const bool starts_as_zeros = spec.type == BPF_MAP_TYPE_ARRAY || spec.type == BPF_MAP_TYPE_PERCPU_ARRAY;
+    const KernelMap copy = (*this)[index];
     std::vector<std::vector<uint8_t>> top_first;
     map.for_each([&](Bytes key, Bytes value) {
         if (spec.type == BPF_MAP_TYPE_STACK)
             top_first.emplace_back(value.begin(), value.end());
-        else if (!starts_as_zeros || std::ranges::any_of(value, std::identity()))
-            copy(key, value);
+        else if (!is_array(spec) || std::ranges::any_of(value, std::identity()))
+            copy.set(key, value, cpu);
     });
-    for (; !top_first.empty(); top_first.pop_back()) copy({}, top_first.back());
+    for (; !top_first.empty(); top_first.pop_back()) copy.set({}, top_first.back());
 }
 
-void KernelMaps::update(MapIndex index, Bytes key, const void* value) const {
-    const int result = bpf_map_update_elem(numbers_[index], key.empty() ? nullptr : key.data(), value, BPF_ANY);
-    if (result >= 0) return;
-    const bool names_things = map_kind(specs_[index].type)->uses & redirects;
-    throw kernel_error("filling map " + specs_[index].name, -result,
-                       names_things ? "its values must name interfaces, CPUs or sockets that exist there" : "");
+void KernelMaps::set_member(MapIndex outer, Bytes key, int descriptor) const {
+    (*this)[outer].set(key, {reinterpret_cast<const uint8_t*>(&descriptor), sizeof descriptor});
 }
 
-void KernelMaps::set_member(MapIndex outer, Bytes key, int descriptor) const { update(outer, key, &descriptor); }
-
-void KernelMaps::for_each(MapIndex index, const Map::Visitor& visit) const {
-    const MapSpec& spec = specs_[index];
-    const int map = numbers_[index];
-    const auto found = [&](int result) {
-        if (result < 0 && result != -ENOENT) throw kernel_error("reading map " + spec.name, -result);
-        return result == 0;
-    };
-    ValueBuffer value(spec);
-    if (map_kind(spec.type)->uses & queues) {
-        while (found(bpf_map_lookup_and_delete_elem(map, nullptr, value.data()))) visit({}, value.sum());
-        return;
+void KernelMaps::fill_program_arrays(const MapStore& contents, std::span<const KernelProgram> programs) const {
+    for (MapIndex index = 0; index < contents.specs().size(); ++index) {
+        Map* map = contents.at(index);
+        if (!map || map->spec().type != BPF_MAP_TYPE_PROG_ARRAY) continue;
+        for (const MapStore::Member& member : contents.members(*map))
+            for (const KernelProgram& program : programs)
+                if (program.name() == member.name) set_member(index, member.key, program.descriptor());
     }
-    std::vector<uint8_t> key(spec.key_size);
-    for (const void* last = nullptr; found(bpf_map_get_next_key(map, last, key.data())); last = key.data())
-        if (found(bpf_map_lookup_elem(map, key.data(), value.data()))) visit(key, value.sum());
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "user/capture/descriptor.hpp"
+#include "user/object/object.hpp"
 #include "vm/verify/verifier.hpp"
 
 namespace weir {
@@ -8,7 +9,15 @@ namespace weir {
 struct LoadOptions {
     std::span<const int> maps;  ///< `KernelMaps::descriptors`.
     std::string licence = "Dual BSD/GPL";
-    const Hook* hook = nullptr;  ///< To load it as a program of another hook than its own.
+    const Hook* hook = nullptr;      ///< To load it as a program of another hook than its own.
+    bool on_cgroup_ingress = false;  ///< Where a program may return less than on egress.
+    bool takes_fragments = false;    ///< At XDP, it copes with packets that go on past `data_end`.
+    const Types* types = nullptr;    ///< Its object's, with which other tools show its functions and lines.
+    std::span<const Object::FunctionType> functions;
+    /// The verifier does not follow a tail call out of a called function, but the kernel does. So such a function is
+    /// verified as a program of its own, and its caller with a stand-in that needs the context and returns any number.
+    /// These take the places of the first stand-ins, which must be as long. The caller may hold no packet pointers.
+    std::span<const Verified> bodies;
 };
 
 /// A verified program, loaded into the kernel byte for byte. Whatever it is attached to keeps it there.
@@ -18,11 +27,13 @@ public:
     explicit KernelProgram(const Verified& verified, const LoadOptions& options = {});
 
     int descriptor() const { return descriptor_.get(); }
+    const std::string& name() const { return name_; }
 
     /// Replaces the socket's filter. Requires a program of `socket_hook`.
     void attach_to_socket(int socket) const;
 
 private:
+    std::string name_;
     Descriptor descriptor_;
 };
 

@@ -3,9 +3,11 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "user/hook/kernel_error.hpp"
+#include "user/object/types.hpp"
 
 namespace weir {
 namespace {
@@ -27,7 +29,61 @@ Descriptor load(const Btf& types) {
     return Descriptor(result);
 }
 
+std::string identifier(const std::string& name) {
+    constexpr size_t longest = 100;
+    return name.empty() ? "weir" : (std::isdigit(name[0] & 0xff) ? "_" : "") + kernel_name(name.substr(0, longest));
+}
+
+std::vector<bpf_func_info> add_functions(btf* to, const Verified& verified, const Types* types,
+                                         std::span<const Object::FunctionType> described) {
+    const Program& program = verified.program();
+    const int plain_prototype = btf__add_func_proto(to, btf__add_int(to, "int", 4, BTF_INT_SIGNED));
+    std::vector<bpf_func_info> functions;
+    for (const Function& function : verified.graph().functions) {
+        std::string name = program.name + (function.first == 0 ? "" : "_" + std::to_string(function.first));
+        int prototype = plain_prototype;
+        const auto own =
+            std::ranges::find(described, program.origin(function.first).instruction, &Object::FunctionType::first);
+        if (types && own != described.end()) {
+            const BtfType& type = (*types)[own->type];
+            name = type.name;
+            // Only a function that returns a number may make tail calls or packet loads.
+            if (types->plain((*types)[type.target].target).is_number()) prototype = static_cast<int>(type.target);
+        }
+        const int id = btf__add_func(to, identifier(name).c_str(), BTF_FUNC_STATIC, prototype);
+        functions.push_back({function.first, static_cast<uint32_t>(id)});
+    }
+    return functions;
+}
+
+/// The kernel wants a record at the start of each function, and none inside a wide load.
+std::vector<bpf_line_info> add_lines(btf* to, const Verified& verified) {
+    constexpr uint32_t column_bits = 10;
+    const Program& program = verified.program();
+    const auto text = [&](const std::string& string) {
+        return static_cast<uint32_t>(btf__add_str(to, string.c_str()));
+    };
+    std::vector<bpf_line_info> lines;
+    for (const Function& function : verified.graph().functions)
+        for (Pc pc = function.first, last = pc; pc < function.end; ++pc) {
+            const Origin origin = program.origin(pc);
+            const Origin before = program.origin(last);
+            const bool is_new = origin.source != before.source || origin.line != before.line;
+            if (pc != function.first && (!is_new || std::holds_alternative<Filler>(verified.code()[pc]))) continue;
+            const SourceLine source = origin.source ? (*program.sources)[*origin.source] : SourceLine{};
+            const uint32_t column = origin.column >> column_bits == 0 ? origin.column : 0;
+            lines.push_back({pc, text(source.file), text(source.text), origin.line << column_bits | column});
+            last = pc;
+        }
+    return lines;
+}
+
 }  // namespace
+
+std::string kernel_name(std::string name) {
+    std::ranges::replace_if(name, [](unsigned char c) { return !std::isalnum(c) && c != '.'; }, '_');
+    return name;
+}
 
 KernelMapTypes load_lock_types(const MapSpec& map) {
     const Btf types = empty_btf();
@@ -42,11 +98,20 @@ KernelMapTypes load_lock_types(const MapSpec& map) {
     return {load(types), static_cast<uint32_t>(key), static_cast<uint32_t>(value)};
 }
 
-KernelFunctionType load_function_type() {
-    const Btf types = empty_btf();
-    const int prototype = btf__add_func_proto(types.get(), btf__add_int(types.get(), "int", 4, BTF_INT_SIGNED));
-    const int function = btf__add_func(types.get(), "weir", BTF_FUNC_STATIC, prototype);
-    return {load(types), static_cast<uint32_t>(function)};
+Descriptor load_object_types(const Types& types) {
+    return Descriptor(bpf_btf_load(types.btf().data(), types.btf().size(), nullptr));
+}
+
+KernelProgramTypes load_program_types(const Verified& verified, const Types* types,
+                                      std::span<const Object::FunctionType> functions) {
+    // libbpf trusts what it parses, so it gets only what the kernel has accepted.
+    if (types && !load_object_types(*types)) types = nullptr;
+    const Btf all = types ? Btf(btf__new(types->btf().data(), types->btf().size()), btf__free) : empty_btf();
+    if (!all) throw system_error("copying BTF");
+    KernelProgramTypes result{.functions = add_functions(all.get(), verified, types, functions)};
+    if (verified.program().sources) result.lines = add_lines(all.get(), verified);
+    result.btf = load(all);
+    return result;
 }
 
 }  // namespace weir

@@ -74,20 +74,9 @@ TestRun::TestRun(std::span<const Verified> programs, const MapStore& contents, c
     // as a packet socket does, and allows all that a socket filter may do.
     const LoadOptions options{maps_.descriptors(), licence, &hook_ == &socket_hook ? &tc_hook : &hook_};
     for (const Verified& program : programs) programs_.emplace_back(program, options);
-    fill_program_arrays(programs, contents);
+    maps_.fill_program_arrays(contents, programs_);
     if (calls_helper(programs, changes_tags))
         retagger_.emplace(between_vlan_shims(programs.front().program()), options);
-}
-
-void TestRun::fill_program_arrays(std::span<const Verified> programs, const MapStore& contents) const {
-    for (MapIndex index = 0; index < contents.specs().size(); ++index) {
-        Map* map = contents.at(index);
-        if (!map || map->spec().type != BPF_MAP_TYPE_PROG_ARRAY) continue;
-        for (const MapStore::Member& member : contents.members(*map))
-            for (size_t i = 0; i < programs.size(); ++i)
-                if (programs[i].program().name == member.name)
-                    maps_.set_member(index, member.key, programs_[i].descriptor());
-    }
 }
 
 std::optional<Instance::Result> TestRun::run(const Packet& frame) {
@@ -96,6 +85,7 @@ std::optional<Instance::Result> TestRun::run(const Packet& frame) {
     auto result = &hook_ == &xdp_hook ? run_xdp(bytes) : run_skb(bytes);
     if (!result) return result;
     events_.drain();
+    if (events_.lost() > 0) throw Error("kernel", "lost perf events", "send fewer or smaller ones for each packet");
     if (!hook_.writes_packet) result->frame = bytes;
     result->length = result->frame.size() + (frame.length - std::min(frame.length, frame.captured));
     return result;

@@ -22,7 +22,6 @@ public:
     const KernelMaps& maps() const { return maps_; }
 
 private:
-    void fill_program_arrays(std::span<const Verified> programs, const MapStore& contents) const;
     std::optional<Instance::Result> run_xdp(Bytes frame);
     std::optional<Instance::Result> run_skb(Bytes frame);
     template <class Context>

@@ -36,10 +36,6 @@ TypeId kept_type(const Types& types) {
 
 }  // namespace
 
-bool carries_events(const MapSpec& map) {
-    return map.type == BPF_MAP_TYPE_RINGBUF || map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-}
-
 ValueFormat Event::format(const Types* types) const {
     return {types, type, static_cast<uint32_t>(value.size()), map->name};
 }
@@ -49,9 +45,9 @@ std::string Event::to_text(const Types* types) const {
                        rest.empty() ? "" : " then ", fmt::join(rest, ""));
 }
 
-EventTypes::EventTypes(const Object& object, std::span<const std::string> named) : types_(object.types.get()) {
+EventTypes::EventTypes(const Maps& maps, const Types* types, std::span<const std::string> named) : types_(types) {
     // A perf event array's own value is the descriptor of an event, so only a struct can mean more than that.
-    for (const MapSpec& map : *object.maps) {
+    for (const MapSpec& map : maps) {
         if (!carries_events(map)) continue;
         const bool is_declared = types_ && types_->plain(map.value_type).has_fields();
         by_map_[map.name] = is_declared ? map.value_type : 0;

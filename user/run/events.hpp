@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "user/hook/kernel_map.hpp"
 #include "user/object/object.hpp"
 #include "vm/base/bytes.hpp"
 
@@ -11,7 +12,7 @@ namespace weir {
 struct ValueFormat;
 
 struct Event {
-    uint64_t packet;  ///< From 1.
+    uint64_t packet;  ///< From 1, or 0 at a live hook, where packets have no numbers.
     const MapSpec* map;
     uint32_t type;  ///< Of `value`, or 0.
     std::vector<uint8_t> value;
@@ -27,7 +28,7 @@ struct Event {
 class EventTypes {
 public:
     /// Each of `named` is MAP=TYPE. Throws an `Error` if the object lacks either.
-    EventTypes(const Object& object, std::span<const std::string> named);
+    EventTypes(const Maps& maps, const Types* types, std::span<const std::string> named);
 
     Event decode(uint64_t packet, const MapSpec& map, Bytes bytes) const;
 
@@ -35,8 +36,5 @@ private:
     const Types* types_;
     std::map<std::string, uint32_t, std::less<>> by_map_;
 };
-
-/// Whether it is a ring buffer or a perf event array.
-bool carries_events(const MapSpec& map);
 
 }  // namespace weir

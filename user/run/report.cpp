@@ -1,7 +1,6 @@
 #include "user/run/report.hpp"
 
 #include <fmt/format.h>
-#include <linux/bpf.h>
 
 #include <nlohmann/json.hpp>
 
@@ -14,7 +13,25 @@ using Json = nlohmann::ordered_json;
 
 using Lines = std::vector<std::string>;
 
-/// One entry at a time, since a tree of a whole large map would take many times the memory.
+/// A list or an object, `depth` levels in, whose `brackets` hold a line for each item.
+std::string block(std::string_view brackets, const Lines& items, size_t depth) {
+    if (items.empty()) return std::string(brackets);
+    const std::string indent = '\n' + std::string(2 * depth, ' ');
+    return fmt::format("{}{}  {}{}{}", brackets[0], indent, fmt::join(items, ',' + indent + "  "), indent, brackets[1]);
+}
+
+std::string field(const std::string& name, const std::string& value) { return compact(name) + ": " + value; }
+
+std::string laid_out(const Json& json, size_t depth) {
+    if (!json.is_structured()) return compact(json);
+    Lines items;
+    for (const auto& [name, item] : json.items())
+        items.push_back(json.is_array() ? compact(item) : field(name, laid_out(item, depth + 1)));
+    return block(json.is_array() ? "[]" : "{}", items, depth);
+}
+
+}  // namespace
+
 Lines entries_of(const MapContents& map, const Types* types) {
     const ValueFormat keys = key_format(types, *map.spec);
     const ValueFormat values = value_format(types, *map.spec);
@@ -36,30 +53,13 @@ Lines entries_of(const MapContents& map, const Types* types) {
 }
 
 Json to_json(const Event& event, const Types* types) {
-    Json json = {{"packet", event.packet}, {"value", event.format(types).to_json(event.value)}};
+    Json json;
+    if (event.packet != 0) json["packet"] = event.packet;
+    json["value"] = event.format(types).to_json(event.value);
     if (!event.rest.empty())
         json["rest"] = ValueFormat{.size = static_cast<uint32_t>(event.rest.size())}.to_json(event.rest);
     return json;
 }
-
-/// A list or an object, `depth` levels in, whose `brackets` hold a line for each item.
-std::string block(std::string_view brackets, const Lines& items, size_t depth) {
-    if (items.empty()) return std::string(brackets);
-    const std::string indent = '\n' + std::string(2 * depth, ' ');
-    return fmt::format("{}{}  {}{}{}", brackets[0], indent, fmt::join(items, ',' + indent + "  "), indent, brackets[1]);
-}
-
-std::string field(const std::string& name, const std::string& value) { return compact(name) + ": " + value; }
-
-std::string laid_out(const Json& json, size_t depth) {
-    if (!json.is_structured()) return compact(json);
-    Lines items;
-    for (const auto& [name, item] : json.items())
-        items.push_back(json.is_array() ? compact(item) : field(name, laid_out(item, depth + 1)));
-    return block(json.is_array() ? "[]" : "{}", items, depth);
-}
-
-}  // namespace
 
 Json outline_of(const Report& report) {
     Json verdicts = Json::object();
@@ -105,9 +105,5 @@ std::string sort_key(const Json& json) {
 }
 
 std::string compact(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
-
-bool is_array(const MapSpec& map) { return map.type == BPF_MAP_TYPE_ARRAY || map.type == BPF_MAP_TYPE_PERCPU_ARRAY; }
-
-bool has_members(const MapSpec& map) { return map.inner || map.type == BPF_MAP_TYPE_PROG_ARRAY; }
 
 }  // namespace weir

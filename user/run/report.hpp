@@ -35,21 +35,22 @@ struct Report {
     std::vector<Printed> printed;
 };
 
+nlohmann::ordered_json to_json(const Event& event, const Types* types);
+/// One entry at a time, since a tree of a whole large map would take many times the memory.
+std::vector<std::string> entries_of(const MapContents& map, const Types* types);
 /// All of it but the maps.
 nlohmann::ordered_json outline_of(const Report& report);
 /// With a line for each entry or event, so that two reports can be compared by line.
 std::string as_json(const Report& report);
 /// The verdicts and the maps as tables, each of at most `max_rows` entries.
 std::string as_text(const Report& report, size_t max_rows);
+std::string as_text(const MapContents& map, const Types* types, size_t max_rows);
+/// Only its first entry, even if that is zeros.
+std::string entry_table(const MapContents& map, const Types* types);
 
 /// On one line, in ASCII, with any bytes that are not UTF-8 replaced.
 std::string compact(const nlohmann::ordered_json& json);
 /// Bytes that sort as the value does: field by field, and integers by size.
 std::string sort_key(const nlohmann::ordered_json& json);
-
-/// Whether it has every key, with a value of zeros until that is changed.
-bool is_array(const MapSpec& map);
-/// Whether its values are programs or maps.
-bool has_members(const MapSpec& map);
 
 }  // namespace weir

@@ -67,7 +67,23 @@ std::vector<ValueFormat::Column> cells_of(const MapContents::Entry& entry, const
     return cells;
 }
 
-std::string map_table(const MapContents& map, const Types* types, size_t max_rows) {
+std::string table_of(const Entries& entries, const ValueFormat& keys, const ValueFormat& values) {
+    std::vector<TableRow> rows(1);
+    for (const auto& cell : cells_of(*entries.front(), keys, values)) rows.front().push_back(cell.name);
+    for (const MapContents::Entry* entry : entries) {
+        TableRow& row = rows.emplace_back();
+        for (auto& cell : cells_of(*entry, keys, values)) row.push_back(std::move(cell.text));
+    }
+    return as_table(rows);
+}
+
+}  // namespace
+
+std::string entry_table(const MapContents& map, const Types* types) {
+    return table_of({&map.entries.front()}, key_format(types, *map.spec), value_format(types, *map.spec));
+}
+
+std::string as_text(const MapContents& map, const Types* types, size_t max_rows) {
     const MapSpec& spec = *map.spec;
     const ValueFormat keys = key_format(types, spec);
     const ValueFormat values = value_format(types, spec);
@@ -86,22 +102,15 @@ std::string map_table(const MapContents& map, const Types* types, size_t max_row
     const size_t shown = std::min(entries.size(), max_rows);
     const size_t hidden = entries.size() - shown;
     if (!is_array(spec) && spec.key_size > 0) entries = largest(entries, shown, keys, values);
-    std::vector<TableRow> rows(1);
-    for (const auto& cell : cells_of(*entries.front(), keys, values)) rows.front().push_back(cell.name);
-    for (const MapContents::Entry* entry : std::span(entries).first(shown)) {
-        TableRow& row = rows.emplace_back();
-        for (auto& cell : cells_of(*entry, keys, values)) row.push_back(std::move(cell.text));
-    }
-    text += as_table(rows);
+    entries.resize(shown);
+    text += table_of(entries, keys, values);
     if (hidden > 0) text += fmt::format("  and {} more; --rows all or --json shows them\n", hidden);
     return text;
 }
 
-}  // namespace
-
 std::string as_text(const Report& report, size_t max_rows) {
     std::string text = verdict_table(report);
-    for (const MapContents& map : report.maps) text += '\n' + map_table(map, report.types, max_rows);
+    for (const MapContents& map : report.maps) text += '\n' + as_text(map, report.types, max_rows);
     return text;
 }
 

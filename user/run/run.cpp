@@ -22,7 +22,7 @@ Run::Run(const ProgramFile& file, std::vector<Verified> programs, std::shared_pt
       programs_(std::move(programs)),
       maps_(std::move(maps)),
       frames_(std::move(frames)),
-      event_types_(file.object, plan_.event_types),
+      event_types_(*file.object.maps, file.object.types.get(), plan_.event_types),
       report_{programs_.front().program().name, programs_.front().program().hook, file.object.types.get()},
       trace_(file, programs_),
       numbers_packets_(plan_.traced_packet != 0 || calls_helper(programs_, speaks_or_stops)) {

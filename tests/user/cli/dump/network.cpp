@@ -20,10 +20,13 @@ Network::Network() : home_(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC
     socket_ = Descriptor(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
     // Without an IPv6 address, an interface has nothing to say. The kernel takes a moment to let it transmit.
     const Finished made = Scratch().run(R"(set -e
-        ip link add name near mtu 2000 type veth peer name far mtu 2000
-        for end in near far; do ip link set dev $end addrgenmode none; ip link set dev $end up; done
-        ip link set dev lo up
-        until [ $(ip link | grep -c 'noqueue state UP') = 2 ]; do sleep 0.01; done)");
+        ip -batch - <<<'link add name near mtu 2000 type veth peer name far mtu 2000
+            link set dev near addrgenmode none
+            link set dev far addrgenmode none
+            link set dev near up
+            link set dev far up
+            link set dev lo up'
+        until [[ $(ip link) == *'noqueue state UP'*'noqueue state UP'* ]]; do sleep 0.01; done)");
     if (made.status == 0) return;
     setns(home_.get(), CLONE_NEWNET);
     fail_test(made.err);
@@ -34,18 +37,21 @@ Network::~Network() { setns(home_.get(), CLONE_NEWNET); }
 void Network::send(const char* interface, const Frames& frames) const {
     const sockaddr_ll to{.sll_family = AF_PACKET, .sll_ifindex = static_cast<int>(if_nametoindex(interface))};
     for (const std::string& frame : frames)
-        if (sendto(socket_.get(), frame.data(), frame.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to) < 0)
+        // A program on egress that drops a frame makes it ENOBUFS.
+        if (sendto(socket_.get(), frame.data(), frame.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to) <
+                0 &&
+            errno != ENOBUFS)
             throw system_error(interface);
 }
 
-Capture::Capture(const Network&, std::string_view command) {
+Capture::Capture(const Network&, std::string_view command, std::string_view ready) {
     folder_.write("err", "");
     finished_ = std::async(std::launch::async, [this, script = fmt::format("echo $$ >pid; exec {} 2>err", command)] {
         Finished finished = folder_.run(script);
         finished.err += folder_.read("err");
         return finished;
     });
-    wait_until([&] { return folder_.read("err").find("listening on") != std::string::npos; });
+    wait_until([&] { return folder_.read("err").find(ready) != std::string::npos; });
 }
 
 Capture::~Capture() {

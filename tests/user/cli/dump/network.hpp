@@ -27,20 +27,19 @@ private:
 /// A command that captures in the background, in a folder of its own.
 class Capture {
 public:
-    /// Returns once the command says that it is listening, or has ended.
-    Capture(const Network& inside, std::string_view command);
+    /// Returns once the command says that it is `ready`, or has ended.
+    Capture(const Network& inside, std::string_view command, std::string_view ready = "listening on");
     ~Capture();
 
     void signal(int number) const;
     Finished wait();
     Finished stop(int signal_number);
-    /// Returns once `name` has this many bytes, or the command has ended.
+    /// These also return if the command ends.
+    void wait_until(const std::function<bool()>& holds) const;
     void wait_for_size(std::string_view name, size_t size) const;
     const Scratch& folder() const { return folder_; }
 
 private:
-    void wait_until(const std::function<bool()>& holds) const;
-
     Scratch folder_;
     std::future<Finished> finished_;
 };

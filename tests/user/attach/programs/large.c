@@ -1,0 +1,2 @@
+#define ENTRIES 1000000
+#include "plain.c"

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "user/attach/program_sets.hpp"
+#include "user/attach/session.hpp"
+#include "user/cli/attach_options.hpp"
+#include "user/cli/commands.hpp"
+#include "user/cli/dump.hpp"
+#include "user/run/choose.hpp"
+#include "user/run/saved_report.hpp"
+#include "user/run/table.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr int exit_attached = 0;
+constexpr int exit_not_verified = 1;
+
+void check_target(const AttachArguments& arguments) {
+    const HookPlace& place = arguments.options.place;
+    if ((place.hook == &cgroup_hook) != arguments.is_on_cgroup)
+        throw Error(place.target, fmt::format("the {} hook is not there", place.hook->name),
+                    arguments.is_on_cgroup ? "give --dev IF" : "give --cgroup PATH");
+}
+
+ProgramSet programs_of_expression(const AttachArguments& arguments) {
+    check_target(arguments);
+    if (arguments.dropped->find_first_not_of(" \t\r\n") == std::string::npos)
+        throw Error("--drop", "the expression is empty, which would drop every packet",
+                    "to mean that, write: len >= 0");
+    const Expression expression(*arguments.dropped, {.literal = arguments.literal, .warn = [](std::string_view text) {
+                                                         note("weir: warning: {}", text);
+                                                     }});
+    ProgramSet programs = dropping(expression, arguments.options.place);
+    programs.source = *arguments.dropped;
+    return programs;
+}
+
+/// Completes the place from the program. Gives nothing, once it has explained a refusal.
+std::optional<ProgramSet> programs_of_file(AttachArguments& arguments) {
+    Input input(arguments.file);
+    const ProgramFile file = read_program_file(input, arguments.object);
+    const auto maps = std::make_shared<MapStore>(file.object.maps);
+    for (const std::string& path : arguments.map_files) SavedReport(path, file.object).preload(*maps);
+    const auto entries = choose_programs(file, *maps, arguments.program, arguments.object.hook);
+    auto programs = programs_from(file, entries, maps);
+    if (const auto* refusal = std::get_if<std::string>(&programs)) {
+        std::fputs(refusal->c_str(), stderr);
+        return std::nullopt;
+    }
+    const EventTypes checked(*file.object.maps, file.object.types.get(), arguments.event_types);
+    HookPlace& place = arguments.options.place;
+    place.hook = entries.front()->program.hook;
+    if (!place.is_egress && (place.hook->bit & (at_tc | at_cgroup)))
+        place.is_egress = direction_in(entries.front()->section);
+    check_target(arguments);
+    return std::get<ProgramSet>(std::move(programs));
+}
+
+/// Scripts start sending when they see "attached".
+void announce_attachment(const Attachment& attachment, const AttachOptions& options) {
+    const auto& kept = attachment.kept_maps();
+    const std::string replacing = kept.empty()
+                                      ? ", in place of the old one and with new maps"
+                                      : fmt::format(", in place of the old one and keeping {}", fmt::join(kept, ", "));
+    note("{}", printable(fmt::format("attached {} ({}) at {} on {}{}", attachment.lease().name_text(), attachment.id(),
+                                     attachment.lease().place().hook_name(), options.place.target,
+                                     options.replace ? replacing : "")));
+}
+
+int report_on(Attachment& attachment, const AttachArguments& arguments, const Stop& stop) {
+    using enum Attachment::State;
+    Session session(attachment, arguments.event_types, arguments.json ? nullptr : print);
+    announce_attachment(attachment, arguments.options);
+    const Attachment::State ending = session.wait(stop);
+    if (ending == replaced) note("weir: another command has replaced it");
+    if (ending == removed) note("weir: another command has detached it");
+    const Report report = session.finish();
+    print(arguments.json ? as_json(report) : as_text(report, arguments.max_rows));
+    if (const uint64_t lost = session.lost_events())
+        note("weir: there was no room for {}", counted(lost, "event", "events"));
+    if (ending == lost_its_hook)
+        throw Error(arguments.options.place.target, "it has gone, or another tool has cleared its hook");
+    return exit_attached;
+}
+
+}  // namespace
+
+int attach_command(int argc, char** argv) {
+    std::optional<AttachArguments> arguments = parse_attach_arguments(argc, argv);
+    if (!arguments) return exit_attached;
+    reserve_standard_streams();
+    ignore_routine_signals();
+    const auto programs = arguments->dropped ? programs_of_expression(*arguments) : programs_of_file(*arguments);
+    if (!programs) return exit_not_verified;
+
+    Stop stop;
+    const StopOnSignals signals(stop);
+    Attachment attachment(*programs, arguments->options);
+    if (!attachment.is_detached()) return report_on(attachment, *arguments, stop);
+    announce_attachment(attachment, arguments->options);
+    if (arguments->json) print(compact({{"id", attachment.id()}, {"name", attachment.lease().name_text()}}) + '\n');
+    return exit_attached;
+}
+
+}  // namespace weir::cli
