@@ -1,6 +1,8 @@
 #include "user/attach/hook_place.hpp"
 
 #include <fmt/format.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
@@ -52,15 +54,21 @@ NetworkDevice network_device(const std::string& name) {
     const uint32_t index = name.size() < IFNAMSIZ ? if_nametoindex(name.c_str()) : 0;
     if (index == 0 || name.find(':') != name.npos) no_such_device(name);
     const Descriptor control(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq request{};
+    std::ranges::copy(name, request.ifr_name);
     const auto ask = [&](unsigned long question) {
-        ifreq request{};
-        std::ranges::copy(name, request.ifr_name);
         if (ioctl(control.get(), question, &request) != 0) throw system_error(name);
         return request;
     };
+    ethtool_value offloads{ETHTOOL_GFLAGS, 0};
+    request.ifr_data = reinterpret_cast<char*>(&offloads);
+    ask(SIOCETHTOOL);
     const unsigned type = ask(SIOCGIFHWADDR).ifr_hwaddr.sa_family;
-    return {index, static_cast<uint32_t>(ask(SIOCGIFMTU).ifr_mtu), type == ARPHRD_LOOPBACK,
-            type == ARPHRD_LOOPBACK || type == ARPHRD_ETHER};
+    return {.index = index,
+            .mtu = static_cast<uint32_t>(ask(SIOCGIFMTU).ifr_mtu),
+            .is_loopback = type == ARPHRD_LOOPBACK,
+            .has_ethernet_headers = type == ARPHRD_LOOPBACK || type == ARPHRD_ETHER,
+            .strips_tags = (offloads.data & ETH_FLAG_RXVLAN) != 0};
 }
 
 std::string device_name(uint32_t index) {

@@ -28,6 +28,7 @@ struct NetworkDevice {
     uint32_t mtu;
     bool is_loopback;
     bool has_ethernet_headers;
+    bool strips_tags;  ///< It takes a VLAN tag out of a frame before XDP sees that.
 };
 
 /// Throws an `Error` that lists the interfaces, if none has that name.

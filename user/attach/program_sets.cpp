@@ -43,7 +43,12 @@ HookFilter filter_for(const Expression& expression, const HookPlace& place) {
     if (place.hook != &cgroup_hook && !network_device(place.target).has_ethernet_headers)
         throw Error(place.target, "its packets have no Ethernet header, which an expression at a hook expects",
                     "use an interface that carries them, or a cgroup");
-    return expression.for_hook(*place.hook, {InnerFilter::selected, InnerFilter::rejected, InnerFilter::too_deep});
+    HookFilter filter =
+        expression.for_hook(*place.hook, {InnerFilter::selected, InnerFilter::rejected, InnerFilter::too_deep});
+    if (filter.sees_tags && place.hook == &xdp_hook && network_device(place.target).strips_tags)
+        throw Error(place.target, "it takes VLAN tags out before XDP sees them, and the expression depends on those",
+                    fmt::format("use --hook tc, or run ethtool -K {} rxvlan off", place.target));
+    return filter;
 }
 
 }  // namespace
@@ -71,10 +76,7 @@ std::optional<bool> direction_in(std::string_view section) {
 }
 
 InnerFilter::InnerFilter(const Expression& expression, const HookPlace& place)
-    : filter(filter_for(expression, place)), maps(std::make_shared<Maps>(*filter.program.program().maps)) {
-    // Its lists belong to the expression. They are no state to report, or to keep when the expression is replaced.
-    for (MapSpec& map : *maps) map.frozen = map.frozen || !map.is_global_data;
-}
+    : filter(filter_for(expression, place)), maps(std::make_shared<Maps>(*filter.program.program().maps)) {}
 
 ProgramSet dropping(const Expression& expression, const HookPlace& place) {
     const Hook& hook = *place.hook;

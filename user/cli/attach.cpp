@@ -30,9 +30,7 @@ ProgramSet programs_of_expression(const AttachArguments& arguments) {
     if (arguments.dropped->find_first_not_of(" \t\r\n") == std::string::npos)
         throw Error("--drop", "the expression is empty, which would drop every packet",
                     "to mean that, write: len >= 0");
-    const Expression expression(*arguments.dropped, {.literal = arguments.literal, .warn = [](std::string_view text) {
-                                                         note("weir: warning: {}", text);
-                                                     }});
+    const Expression expression(*arguments.dropped, {.literal = arguments.literal, .warn = warn});
     ProgramSet programs = dropping(expression, arguments.options.place);
     programs.source = *arguments.dropped;
     return programs;

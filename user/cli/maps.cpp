@@ -18,7 +18,7 @@ constexpr const char* maps_footer =
 
 Examples:
   weir maps count_flows --watch
-  weir maps blocklist ipv4_rules --key prefixlen=8 address=10.0.0.0 --set packets=0
+  weir maps blocklist ipv4_rules --key length=8 address=10.0.0.0 --set packets=0
   weir maps tls_names --events --json)";
 
 struct MapsArguments {
@@ -46,7 +46,10 @@ std::optional<MapsArguments> parse_maps_arguments(int argc, char** argv) {
     add_target_option(app, arguments.selection.target);
     // A word in brackets is JSON here, so each is taken whole.
     const auto words = [&](const char* name, std::vector<std::string>& target, const char* help) {
-        const auto take = [&target](const CLI::results_t& given) { return !(target = given).empty(); };
+        const auto take = [&target](const CLI::results_t& given) {
+            std::ranges::remove_copy(given, std::back_inserter(target), "");  // CLI11 ends each group with one.
+            return !target.empty();
+        };
         return app.add_option(name, take, help)
             ->type_name("FIELD=VALUE")
             ->type_size(1, CLI::detail::expected_max_vector_size)

@@ -1,4 +1,9 @@
 // `weir attach --drop` and `weir dump --hook`.
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+
 #include "tests/user/attach/site.hpp"
 #include "tests/user/cli/run/workbench.hpp"
 
@@ -27,6 +32,21 @@ Frames selected_from_a_file(const Site& site, std::string_view expression) {
     return selected;
 }
 
+void leave_tags_in_frames() {
+    ethtool_value no_offloads{ETHTOOL_SFLAGS, 0};
+    ifreq request{};
+    std::ranges::copy(std::string_view("near"), request.ifr_name);
+    request.ifr_data = reinterpret_cast<char*>(&no_offloads);
+    const Descriptor control(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    expect_equal(ioctl(control.get(), SIOCETHTOOL, &request), 0, "the result of turning offloads off");
+}
+
+void refuses_hidden_tags() {
+    const Site site;
+    expect_contains(site.folder().run("weir attach --dev near --drop 'vlan 5' --for 1ms").err,
+                    "ethtool -K near rxvlan off");
+}
+
 std::string too_deep_frame() {
     std::string frame = udp_frames({60}).front();
     for (int tag = 0; tag < 100; ++tag) frame.insert(12, std::string("\x81\0\0\1", 4));
@@ -35,6 +55,7 @@ std::string too_deep_frame() {
 
 void drops_what_is_selected(const TracedHook& hook) {
     const Site site;
+    leave_tags_in_frames();
     constexpr const char* expression = "udp port 53 or vlan or host 192.0.2.1";
     const size_t selected = selected_from_a_file(site, expression).size();
     Attached dropping(site, fmt::format("--dev near --hook {} --drop '{}'", hook.name, expression));
@@ -69,6 +90,7 @@ void shows_verdicts(const TracedHook& hook) {
 
 void writes_frames_as_they_were(const TracedHook& hook) {
     const Site site;
+    leave_tags_in_frames();
     constexpr const char* expression = "vlan or tcp port 443";
     Capture capture(site, fmt::format("weir dump -i near --hook {} -w out.pcap '{}'", hook.name, expression));
     // This one changes what it passes, and joins later.
@@ -96,6 +118,7 @@ void counts_what_a_full_buffer_loses() {
 
 const Suite drop("attach live: --drop", [] {
     Cases cases = rows(traced_hooks, drops_what_is_selected);
+    cases.push_back({"hidden tags", refuses_hidden_tags});
     cases.push_back({"cgroup", drops_in_a_cgroup});
     return cases;
 });

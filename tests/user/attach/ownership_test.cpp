@@ -184,7 +184,8 @@ void a_failed_replacement_changes_nothing() {
     options.detach = true;
     const Attachment meter(built_programs("cgroup", {"dropped_length=66"}), options);
     options.replace = true;
-    expect_error([&] { const Attachment next(built_programs("cgroup", {}, "oddities"), options); }, "oddities.c:");
+    expect_error([&] { const Attachment next(built_programs("cgroup", {}, "oddities"), options); },
+                 "`int congested(struct __sk_buff* skb) {");
     expect_equal(cgroup.echo(udp_frames({80, 81})), 1U);
     expect_equal(listed_names(site), "guard");
     expect_equal(pin_folders(site), 1U);

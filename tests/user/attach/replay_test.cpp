@@ -53,7 +53,10 @@ void expect_as_run(const Site& site, Attached& attached, const Replay& replay, c
 }
 
 void check_replay(const Replay& replay) {
-    static const Frames frames = generated_frames(600, {.flows = 30});
+    Frames frames = generated_frames(600, {.flows = 30});
+    // A packet socket sends a tag inside its frame, where the kernel's own VLAN devices and `weir run` keep it apart.
+    if (std::string_view(replay.hook).ends_with("egress"))
+        std::erase_if(frames, [](const std::string& frame) { return frame[12] == '\x81'; });
     const Site site;
     site.folder().write("rules.json",
                         R"({"maps": {"ipv4_rules": [{"key": {"length": 24, "address": "192.0.2.0"}, "value": {}}]}})");

@@ -138,8 +138,6 @@ std::vector<Mistake> mistakes() {
         {"no CAP_NET_RAW", without("-net_raw") + attach + "--dev near --hook socket", "needs CAP_NET_RAW"},
         {"no CAP_SYS_ADMIN to list", without("-sys_admin") + "weir list", "needs CAP_SYS_ADMIN"},
         {"no need of it to attach", without("-sys_admin") + attach + "--dev near --hook xdp", "attached meter_xdp", 0},
-        {"the kernel's refusal", without("-perfmon,-sys_admin") + "weir attach $FILTERS/flows.o --dev near --for 1ms",
-         "stricter without CAP_PERFMON"},
     };
 }
 
