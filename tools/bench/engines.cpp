@@ -7,6 +7,7 @@
 #include "tools/bench/filters.hpp"
 #include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
+#include "user/filter/code/generate.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
 #include "vm/jit/engine.hpp"
@@ -57,10 +58,26 @@ Contender::Run weir_run(const Variant& variant, const Verified& program, const W
     return [=, batch = workload.batch(variant.call == Call::padded_batch)](uint32_t* out) { engine->run(batch, out); };
 }
 
-void measure_filter(const std::string& expression, const Workload& workload, Mbufs& mbufs, Table& table) {
-    const classic::Filter filter = compile_literal(expression, DLT_EN10MB);
-    const Verified program = verify_filter(filter);
-    LibpcapFilter libpcap(filter);
+Verified own_program(const std::string& expression) {
+    const filter::Parsed parsed(expression);
+    filter::Meaning meaning(parsed, {{DLT_EN10MB}});
+    return generate(meaning, meaning.of(parsed.tree.root), {.selected = max_snap_length}).program;
+}
+
+/// libpcap's answers are the right ones for IPv4 that has no tag, or only the one that it was told of.
+void check_against_libpcap(const std::string& expression, const Contender& weir, const Contender& libpcap,
+                           const Batch& batch, bool all_tagged) {
+    for (size_t i = 0; i < batch.count; ++i) {
+        const bool is_plain = load_big_endian<uint16_t>(batch.data[i] + (all_tagged ? 16 : 12)) == 0x0800;
+        if (is_plain && weir.verdicts[i] != libpcap.verdicts[i])
+            throw Error(expression, fmt::format("weir disagrees with libpcap on packet {}", i + 1));
+    }
+}
+
+void measure_filter(const std::string& expression, const Workload& workload, bool all_tagged, Mbufs& mbufs,
+                    Table& table) {
+    const Verified program = own_program(expression);
+    LibpcapFilter libpcap(compile_literal(all_tagged ? "vlan and (" + expression + ")" : expression, DLT_EN10MB));
     const DpdkFilter dpdk(libpcap.program());
 
     std::vector<Contender> contenders(2);
@@ -69,15 +86,17 @@ void measure_filter(const std::string& expression, const Workload& workload, Mbu
     for (const Variant& variant : variants) contenders.push_back({weir_run(variant, program, workload)});
     race(contenders);
 
-    const Contender& reference = contenders[0];
+    const Contender& reference = contenders[2];
+    check_against_libpcap(expression, reference, contenders[0], workload.batch(), all_tagged);
     for (size_t i = 2; const Variant& variant : variants)
         if (const size_t wrong = contenders[i++].disagreements(reference))
-            throw Error(expression, fmt::format("\"{}\" disagrees with libpcap on {} packets", variant.name, wrong));
+            throw Error(expression,
+                        fmt::format("\"{}\" disagrees with the interpreter on {} packets", variant.name, wrong));
 
     const size_t selected = packet_count - std::ranges::count(reference.verdicts, 0U);
     std::string label = fmt::format("{} [selects {:.1f}%]", expression, 100.0 * selected / packet_count);
     if (!dpdk.compiled()) label += " [DPDK refuses it]";
-    if (const size_t wrong = contenders[1].disagreements(reference))
+    if (const size_t wrong = contenders[1].disagreements(contenders[0]))
         label += fmt::format(" [DPDK is wrong on {} packets]", wrong);
 
     std::vector<Figure> figures(contenders.size());
@@ -96,7 +115,7 @@ void measure_engines(const Workshop&, Summary& summary) {
     Table table(fmt::format("Engines: ns a packet, over {} packets in memory. weir runs batches, except \"singly\".",
                             packet_count),
                 columns);
-    for (const std::string& expression : mixed_filters()) measure_filter(expression, workload, mbufs, table);
+    for (const std::string& expression : mixed_filters()) measure_filter(expression, workload, false, mbufs, table);
     table.print_means();
 
     for (const Target& target : targets) {

@@ -9,6 +9,7 @@
 #include "tools/bench/filters.hpp"
 #include "tools/bench/libpcap.hpp"
 #include "tools/bench/sections.hpp"
+#include "user/filter/expression.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
 
@@ -38,7 +39,15 @@ void make_veth_pair(const Workshop& workshop) {
 }
 
 /// Worked out from the traffic, so that loss does not rest on what a tool says of itself.
-uint64_t packets_due(const std::string& expression) {
+uint64_t packets_due_to_weir(const std::string& expression) {
+    const auto filter = Expression(expression).for_file({DLT_EN10MB}, max_snap_length);
+    traffic::Generator generator(replayed.options);
+    uint64_t selected = 0;
+    for (uint64_t i = 0; i < replayed.packets; ++i) selected += filter->selects(generator.next());
+    return selected * loops;
+}
+
+uint64_t packets_due_to_tcpdump(const std::string& expression) {
     constexpr size_t tag_offset = 12, tag_size = 4;
     const LibpcapFilter filter(compile_literal(expression, DLT_EN10MB));
     traffic::Generator generator(replayed.options);
@@ -98,9 +107,8 @@ void measure_live(const Workshop& workshop, Summary& summary) {
     filters.emplace_back();
     double worst_loss = 0;
     for (const std::string& filter : filters) {
-        const uint64_t due = packets_due(filter);
-        const Outcome tcpdump = capture(workshop, Tool::tcpdump, filter, due);
-        const Outcome weir = capture(workshop, Tool::weir, filter, due);
+        const Outcome tcpdump = capture(workshop, Tool::tcpdump, filter, packets_due_to_tcpdump(filter));
+        const Outcome weir = capture(workshop, Tool::weir, filter, packets_due_to_weir(filter));
         table.add({tcpdump.million_a_second, tcpdump.lost_percent, tcpdump.cpu_milliseconds, weir.million_a_second,
                    weir.lost_percent, weir.cpu_milliseconds},
                   filter.empty() ? "(no filter)" : filter);

@@ -61,7 +61,7 @@ void write_tcp_options(Buffer& segment, bool syn, uint32_t milliseconds) {
 
 }  // namespace
 
-Flow::Flow(uint32_t hosts, Random& random) : seed_(random.next()) {
+Flow::Flow(uint32_t hosts, const Mix& mix, Random& random) : seed_(random.next()) {
     const Service& service = pick_service(random);
     const uint32_t servers = std::max(hosts / 4, 1U);
     client_ = {random.below(hosts - servers), uint32_t(random.next()), uint16_t(random.between(32768, 60999))};
@@ -69,9 +69,9 @@ Flow::Flow(uint32_t hosts, Random& random) : seed_(random.next()) {
                uint16_t(random.between(service.first_port, service.last_port))};
     // Every kind lasts as long, which keeps the mix steady as flows are replaced, and ends with a whole pair.
     steps_ = 2 * random.between(5, 60);
-    vlan_ = random.percent(3) ? 100 * random.between(1, 4) : 0;
+    vlan_ = random.percent(mix.tagged_percent) ? 100 * random.between(1, 4) : 0;
     kind_ = service.kind;
-    ipv6_ = random.percent(25);
+    ipv6_ = random.percent(mix.ipv6_percent);
     ip_options_ = random.percent(1);
 }
 

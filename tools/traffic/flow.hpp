@@ -4,13 +4,19 @@
 
 namespace weir::traffic {
 
+/// Shares of the flows.
+struct Mix {
+    uint32_t tagged_percent = 3;
+    uint32_t ipv6_percent = 25;
+};
+
 /// A conversation between a client and a server, from its first packet to its last.
 class Flow {
 public:
     enum class Kind : uint8_t { http, tls, tcp, dns, udp, fragmented_udp, ping, neighbour };
 
     /// Chooses what kind it is, and between which of `hosts` hosts.
-    Flow(uint32_t hosts, Random& random);
+    Flow(uint32_t hosts, const Mix& mix, Random& random);
 
     /// Moves to a random point, as if the capture had started there.
     void join_midway(Random& random);

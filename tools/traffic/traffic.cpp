@@ -27,13 +27,13 @@ Generator::Generator(const Options& options)
     check_range("snap length", options.snap_length, 1, Options::max_snap_length);
     check_range("short percent", options.short_percent, 0, 100);
     flows_.reserve(options.flows);
-    while (flows_.size() < options.flows) flows_.emplace_back(options.hosts, random_).join_midway(random_);
+    while (flows_.size() < options.flows) flows_.emplace_back(options.hosts, options.mix, random_).join_midway(random_);
 }
 
 Record Generator::next() {
     microseconds_ += random_.between(1, 20);
     Flow& flow = flows_[random_.below(flows_.size())];
-    if (flow.finished()) flow = Flow(options_.hosts, random_);
+    if (flow.finished()) flow = Flow(options_.hosts, options_.mix, random_);
     flow.write_next(frame_, segment_, microseconds_ / 1000, random_);
 
     uint32_t length = frame_.size();

@@ -26,6 +26,7 @@ struct Options {
     /// Packets that end within their first 100 bytes. Half were that short on the wire, and half were cut by the
     /// capture.
     uint32_t short_percent = 0;
+    Mix mix{};
 };
 
 /// An endless capture, on an Ethernet link with microsecond times.

@@ -61,6 +61,13 @@ HookFilter with_maps(HookFilter filter) {
 
 }  // namespace
 
+bool FileFilter::selects(const Record& record) const {
+    const Packet packet = packet_of(record);
+    uint32_t verdict = 0;
+    run({&packet.data, &packet.captured, &packet.length, 1}, &verdict);
+    return verdict != 0;
+}
+
 Expression::Expression(std::string text, ExpressionOptions options) : options_(std::move(options)) {
     if (options_.literal)
         literal_text_ = std::move(text);

@@ -30,6 +30,7 @@ struct ExpressionOptions {
 /// An expression, compiled for one link of a capture file.
 class FileFilter : public Selector {
 public:
+    bool selects(const Record& record) const;
     /// Why it selects the packet or does not, in lines that each end with a newline.
     virtual std::string explain(const Record& record) const = 0;
     /// How many packets so far had more tags or headers than it looks through. It selects none of them.

@@ -67,19 +67,10 @@ void LiveCapture::filter_in_userland(InterfaceOptions options) {
         attach_literal(compile_literal("", interface_->handle(), false), options.direction, socket);
     });
     interface_->set_userland_filter([this](Record& record) {
-        if (!selects(record)) return false;
+        if (twin_ ? !twin_->selects(record) : !own_->selects(record)) return false;
         record.bytes = record.bytes.first(std::min<size_t>(record.bytes.size(), snap_length_));
         return true;
     });
-}
-
-bool LiveCapture::selects(const Record& record) {
-    if (twin_) return twin_->selects(record);
-    const uint8_t* const data = record.bytes.data();
-    const auto captured = static_cast<uint32_t>(record.bytes.size());
-    uint32_t verdict = 0;
-    own_->run({&data, &captured, &record.length, 1}, &verdict);
-    return verdict != 0;
 }
 
 uint64_t LiveCapture::too_deep() const {

@@ -28,7 +28,6 @@ private:
     void attach_own(const Expression& expression, Direction direction, int socket);
     void attach_literal(const classic::Filter& filter, Direction direction, int socket) const;
     void filter_in_userland(InterfaceOptions options);
-    bool selects(const Record& record);
     Link link() const { return link_of(interface_->handle()); }
 
     std::optional<Interface> interface_;

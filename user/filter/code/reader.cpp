@@ -82,9 +82,9 @@ void Reader::load_directly(Place place, uint8_t size) {
     context_field(r2, "data");
     context_field(r3, "data_end");
     out_.point(r2, r2, r1);
-    out_.point(r1, r2, size);
-    out_.jump_if(Condition::gt, r1, r3, broken_, Width::w64);
-    out_.emit(Load{size, r0, {r2, 0}});
+    out_.point(r2, r2, size);
+    out_.jump_if(Condition::gt, r2, r3, broken_, Width::w64);
+    out_.emit(Load{size, r0, {r2, static_cast<int16_t>(-size)}});
     if (size > 1) out_.emit(ByteSwap{ByteSwap::Order::big, size, r0});
 }
 

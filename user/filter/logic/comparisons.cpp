@@ -14,7 +14,7 @@ bool works_over_both(const Keyword& header) { return header.number == tcp_protoc
 
 /// Where a field at `base + index` starts. That may wrap round to before `base`, but not to before `floor`.
 Field start_of(TermId base, TermId index, TermId floor, Logic& logic) {
-    const TermId start = logic.compute(AluOp::add, base, index);
+    const TermId start = logic.compute(AluOp::add, index, base);
     if (logic[index].largest <= max_packet_size) return {Logic::always, start};
     const auto is_in_reach = [&](TermId offset) { return logic.compare(Condition::le, offset, max_packet_size); };
     // The mask changes nothing that is in reach. It shows the verifier that the offset is not negative.

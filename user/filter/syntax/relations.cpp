@@ -67,7 +67,7 @@ private:
 
     Arithmetic operand() {
         const Nesting nesting(tokens_, depth_);
-        if (tokens_.take("-")) return operation(AluOp::sub, {}, operand());
+        if (tokens_.take("-")) return operation(AluOp::mul, operand(), {.number = -1U});
         Arithmetic left = primary();
         const Operator* const next = row_for(operators, tokens_.peek());
         return next && next->precedence == unranked ? apply(std::move(left), *next) : std::move(left);

@@ -249,7 +249,7 @@ private:
 
     void send(BlockId to, NodeId mask) {
         if (mask == Graph::nobody) return;
-        if (to <= block_ || program_.graph().blocks[to].loop_end != 0) {  // Into a loop, or round one.
+        if (to <= block_ || program_.graph().blocks[to].loop_end > to) {  // Into a loop, or round one.
             escaped_ = graph_.either(escaped_, mask);
             return;
         }

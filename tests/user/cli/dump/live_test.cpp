@@ -51,18 +51,19 @@ Frames finish(Capture& capture, std::string_view notice = "", int signal_number 
 struct Selection {
     const char* name;
     const char* flags;
-    /// Selects the same frames from a file. Live, the kernel has taken off the first VLAN tag.
+    /// Has tcpdump select the same frames from a file.
     const char* in_file;
     size_t snap_length = 2000;
 };
-constexpr const char* dns = "udp port 53 or (vlan and udp port 53)";
+constexpr const char* dns = "not ip6 and (udp port 53 or (vlan and not ip6 and udp port 53))";
 constexpr Selection selections[] = {
     {"everything", "", ""},
-    {"ports", "udp port 53", dns},
+    {"ports", "ip and udp port 53", dns},
+    {"libpcap's meaning", "--literal vlan 100 and ip", "vlan 100 and ip"},
     {"a VLAN", "vlan 100", "vlan 100"},
-    {"inside a VLAN", "vlan and tcp", "vlan and tcp"},
-    {"bytes beyond the snap length", "-s 30 udp port 53", dns, 30},
-    {"immediate mode", "--immediate-mode -s 1600 udp port 53", dns},
+    {"inside a VLAN", "ip and tcp and vlan", "vlan and ip and tcp"},
+    {"bytes beyond the snap length", "-s 30 ip and udp port 53", dns, 30},
+    {"immediate mode", "--immediate-mode -s 1600 ip and udp port 53", dns},
 };
 
 void check_selection(const Selection& selection, std::string_view prefix = "", std::string_view warning = "") {
@@ -87,7 +88,7 @@ struct Demanding {
     const char* in_file;
 };
 constexpr Demanding demanding[] = {
-    {"a loop", "ip6 protochain 17", "ip6 protochain 17"},
+    {"a loop", "--literal ip6 protochain 17", "ip6 protochain 17"},
     {"a long list", "host $(echo 192.0.2.{0..255} 198.51.100.{0..255} | sed 's/ / or /g')",
      "net 192.0.2.0/24 or 198.51.100.0/24"},
 };
@@ -157,7 +158,7 @@ void start_and_stop_in_a_flood() {
         while (!done.stop_requested()) network.send("far", frames());
     });
     for (int round = 0; round < 3; ++round) {
-        Capture capture(network, "weir dump -i near -w out.pcap udp port 53");
+        Capture capture(network, "weir dump -i near -w out.pcap ip and udp port 53");
         capture.wait_for_size("out.pcap", file_header_size + 1);
         for (const std::string& frame : finish(capture))
             expect(std::ranges::count(wanted, frame) > 0, "only packets that the filter selects");
@@ -229,6 +230,7 @@ std::vector<Refused> refusals() {
         {"no such number", "weir dump -i 99", "interface 99: there is no such interface"},
         {"an interface that is down", "ip link set dev near down; weir dump -i near", "the interface is down"},
         {"a link type that it lacks", "weir dump -i near -y RAW", "leave -y out"},
+        {"a header that any hides", "weir dump -i any ether dst 2:0:0:0:0:1", "capture on the Ethernet interface"},
         {"a bad expression", "weir dump -i near port", "syntax error"},
     };
 }
