@@ -1,4 +1,4 @@
-// Whatever a file is like and however it arrives, `weir dump` selects and writes what tcpdump does.
+// Whatever a file is like and however it arrives, `weir dump --literal` selects and writes what tcpdump does.
 #include "tests/support/process.hpp"
 #include "tests/user/cli/dump/pcap_file.hpp"
 #include "vm/jit/engine.hpp"
@@ -21,7 +21,7 @@ void expect_as_tcpdump(const std::string& file, std::string_view command, std::s
         return scratch.run(fmt::format(fmt::runtime(command), fmt::format("{} {}", program, extra), flags));
     };
     const Finished theirs = run("tcpdump", tcpdumps_flags);
-    const Finished ours = run("weir dump", own_flags);
+    const Finished ours = run("weir dump --literal", own_flags);
     expect_equal(theirs.status, 0, "tcpdump's status, after " + theirs.err);
     expect_equal(ours.err, theirs.err, "stderr");
     expect_equal(ours.status, 0, "the status");
