@@ -47,7 +47,7 @@ void programs_read_back() {
     }
 }
 
-const Suite suite("object/assembly", [] {
+const Suite assembly_suite("object/assembly", [] {
     Cases cases = rows(bad_declarations, [](const BadDeclaration& row) {
         expect_error([&] { read_assembly(row.text, "in.s"); }, row.message);
     });

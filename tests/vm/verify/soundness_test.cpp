@@ -67,7 +67,7 @@ void is_noticed(const Impostor& row) {
     fail_test("the oracle has no objection");
 }
 
-const Suite suite("vm/verify/soundness", [] {
+const Suite soundness_suite("vm/verify/soundness", [] {
     Cases cases = rows(impostors, is_noticed);
     cases.push_back({"generated programs are safe", generated_programs_are_safe});
     return cases;
