@@ -1,3 +1,4 @@
+// In a folder of its own, because pcap.h cannot share a translation unit with linux/bpf.h.
 #include "tools/fuzz/oracle/libpcap.hpp"
 
 #include <pcap.h>
