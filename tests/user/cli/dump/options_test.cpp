@@ -67,9 +67,9 @@ constexpr BadLine bad_lines[] = {
     {"a missing filter file", "-F nothing", "nothing: No such file"},
     {"a filter file that is not text", "-F in.pcap", "save it as UTF-8"},
     {"a no-break space", R"($'udp and\nport\xc2\xa053')", "filter: line 2: byte 0xc2 is not plain ASCII"},
-    {"ten thousand hosts", "host $(seq -s ' or ' -f '10.0.0.%g' 10000)", "9999 uses of 'and' and 'or'"},
-    {"ten thousand terms without spaces", "$(printf 'tcp||%.0s' {1..10000})udp", "the limit is 1000"},
-    {"an endless sum", "$(printf '1+%.0s' {1..40000})1 = len", "characters, and the limit is 65536"},
+    {"ten thousand hosts", "--literal host $(seq -s ' or ' -f '10.0.0.%g' 10000)", "9999 uses of 'and' and 'or'"},
+    {"ten thousand terms without spaces", "--literal $(printf 'tcp||%.0s' {1..10000})udp", "the limit is 1000"},
+    {"an endless sum", "--literal $(printf '1+%.0s' {1..40000})1 = len", "characters, and the limit is 65536"},
     {"deep nesting", "$(printf '!%.0s' {1..60000})tcp", "filter: "},
 };
 
@@ -103,7 +103,7 @@ void long_list_is_not_optimised() {
     const Folder folder;
     const std::string hosts =
         "$(for i in {1..400}; do echo -n host 192.0.$((2 + i / 250)).$((i % 250)) or ''; done) arp";
-    const Finished ours = folder.run("weir dump -r in.pcap -w - " + hosts);
+    const Finished ours = folder.run("weir dump --literal -r in.pcap -w - " + hosts);
     expect(!frames_of(ours.out).empty(), "some packets");
     expect(ours.out == folder.run("tcpdump -O -r in.pcap -w - " + hosts).out, "what tcpdump -O writes");
 }
