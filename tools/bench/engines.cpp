@@ -104,27 +104,35 @@ void measure_filter(const std::string& expression, const Workload& workload, boo
     table.add(figures, label);
 }
 
-}  // namespace
-
-void measure_engines(const Workshop&, Summary& summary) {
-    const Workload workload;
+void measure_on(std::string_view traffic_name, const traffic::Mix& mix, Summary& summary) {
+    const Workload workload({.mix = mix});
     Mbufs mbufs(workload.batch());
 
     std::vector<std::string> columns{"libpcap", "DPDK"};
     for (const Variant& variant : variants) columns.emplace_back(variant.name);
-    Table table(fmt::format("Engines: ns a packet, over {} packets in memory. weir runs batches, except \"singly\".",
-                            packet_count),
+    Table table(fmt::format("Engines: ns a packet, over {} {} packets in memory. weir runs batches, except \"singly\".",
+                            packet_count, traffic_name),
                 columns);
-    for (const std::string& expression : mixed_filters()) measure_filter(expression, workload, false, mbufs, table);
+    for (const std::string& expression : mixed_filters())
+        measure_filter(expression, workload, mix.tagged_percent == 100, mbufs, table);
     table.print_means();
 
     for (const Target& target : targets) {
+        const std::string work = fmt::format("{}, {} traffic", target.work, traffic_name);
         if (table.ratio("libpcap", target.variant)) {
-            summary.at_least(target.work, table.ratio(target.peer, target.variant), target.ratio);
+            summary.at_least(work, table.ratio(target.peer, target.variant), target.ratio);
         } else {
-            summary.not_measured(target.work, fmt::format("this CPU lacks {}", target.needs));
+            summary.not_measured(work, fmt::format("this CPU lacks {}", target.needs));
         }
     }
+}
+
+}  // namespace
+
+void measure_engines(const Workshop&, Summary& summary) {
+    measure_on("mixed", {}, summary);
+    measure_on("tagged", {.tagged_percent = 100}, summary);
+    measure_on("IPv6", {.ipv6_percent = 100}, summary);
 }
 
 }  // namespace weir::bench

@@ -22,8 +22,8 @@ struct Section {
 constexpr Section sections[] = {
     {"engines", measure_engines},   {"selecting", measure_selecting}, {"writing", measure_writing},
     {"printing", measure_printing}, {"start-up", measure_start_up},   {"memory", measure_memory},
-    {"programs", measure_programs}, {"verifier", measure_verifier},   {"files", measure_files},
-    {"live", measure_live},
+    {"lists", measure_lists},       {"files", measure_files},         {"programs", measure_programs},
+    {"verifier", measure_verifier}, {"live", measure_live},           {"attach", measure_attach},
 };
 
 std::vector<Section> sections_named(std::span<char*> names) {

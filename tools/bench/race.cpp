@@ -2,8 +2,6 @@
 
 #include <ctime>
 
-#include "tools/traffic/traffic.hpp"
-
 namespace weir::bench {
 
 double thread_microseconds() {
@@ -12,9 +10,9 @@ double thread_microseconds() {
     return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
-Workload::Workload() {
+Workload::Workload(const traffic::Options& options) {
     constexpr size_t record_header_size = 16;
-    traffic::Generator generator;
+    traffic::Generator generator(options);
     std::vector<size_t> offsets;
     while (offsets.size() < packet_count) {
         const Record record = generator.next();

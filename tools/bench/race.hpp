@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "tools/bench/report.hpp"
+#include "tools/traffic/traffic.hpp"
 #include "vm/program/packet.hpp"
 
 namespace weir::bench {
@@ -30,7 +31,7 @@ class Workload {
 public:
     static constexpr size_t packet_count = 131'072;
 
-    Workload();
+    explicit Workload(const traffic::Options& options = {});
 
     Batch batch(bool padded = true) const {
         return {data_.data(), captured_.data(), length_.data(), packet_count, padded};

@@ -16,8 +16,11 @@ void measure_writing(const Workshop& workshop, Summary& summary);
 void measure_printing(const Workshop& workshop, Summary& summary);
 void measure_start_up(const Workshop& workshop, Summary& summary);
 void measure_memory(const Workshop& workshop, Summary& summary);
+void measure_lists(const Workshop& workshop, Summary& summary);
 
 /// Leaves this process in a network namespace of its own.
 void measure_live(const Workshop& workshop, Summary& summary);
+/// Leaves it in network and mount namespaces of its own.
+void measure_attach(const Workshop& workshop, Summary& summary);
 
 }  // namespace weir::bench

@@ -135,7 +135,8 @@ int verify_command(int argc, char** argv) {
     ProgramFile file = read_program_file(input, options);
     if (file.object.programs.empty())
         throw Error(file.name, "holds no programs", "give each a section, such as SEC(\"xdp\")");
-    for (Object::Entry& entry : file.object.programs) entry.program.memory_size = memory_size.value_or(0);
+    if (memory_size)
+        for (Object::Entry& entry : file.object.programs) entry.program.memory_size = *memory_size;
     const Object::Entry* chosen = only.empty() ? nullptr : &file.program_named(only);
     std::vector<Report> reports;
     if (chosen) reports.push_back(report_on(*chosen, release));
