@@ -17,6 +17,8 @@ struct Policy {
     struct Data {
         PacketParts parts = 0;
         Names maps;
+
+        bool operator==(const Data&) const = default;
     };
 
     uint8_t hooks = 0;  ///< `HookBit`s.
@@ -37,6 +39,7 @@ struct Policy {
 
     bool allows(const struct Helper& helper) const;
     bool allows(const struct MapKind& kind) const;
+    bool operator==(const Policy&) const = default;
 };
 
 }  // namespace weir
