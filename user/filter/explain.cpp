@@ -50,6 +50,7 @@ private:
 
     std::string remark_on(const Clause& clause) {
         if (clause.merged > 0) return fmt::format("  (or any of the {} like it)", clause.merged);
+        if (is_out_of_order(clause)) return "  (it does not have such tags in that order)";
         const auto* relation = std::get_if<Relation>(&clause.form);
         if (!relation || !meaning_.reads_natively(*relation, clause.layer)) return "";
         for (const Reading& reading : readings_of(*relation, logic_, {logic_, clause.layer}, meaning_.source)) {
@@ -62,6 +63,12 @@ private:
                                                   : "  (it divides by zero, which rejects the packet)";
         }
         return "  (the packet does not have that protocol)";
+    }
+
+    bool is_out_of_order(const Clause& clause) {
+        const auto* group = std::get_if<Group>(&clause.form);
+        const auto is_true = [&](const Clause& part) { return holds(meaning_.of(part)); };
+        return clause.orders_tags && group && !is_true(clause) && std::ranges::all_of(group->operands, is_true);
     }
 
     std::vector<std::string> summary() {

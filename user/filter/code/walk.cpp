@@ -168,8 +168,8 @@ void Walk::pass_tags() {
 
 void Walk::leave_unless_tag(Label arrived) {
     const Label is_tag = out_.label();
-    for (const uint16_t type : tag_types) out_.jump_if(Condition::eq, r0, type, is_tag);
-    out_.jump(arrived);
+    for (const uint16_t type : std::span(tag_types).subspan(1)) out_.jump_if(Condition::eq, r0, type, is_tag);
+    out_.jump_if(Condition::ne, r0, tag_types[0], arrived);
     out_.bind(is_tag);
 }
 
