@@ -25,6 +25,7 @@ void check_no_escapes(const Usual& usual) {
     const filter::Parsed parsed(usual.name);
     filter::Meaning meaning(parsed, {{DLT_EN10MB}});
     const Verified program = generate(meaning, meaning.of(parsed.tree.root), {}).program;
+    expect(jit::compile_lanes(program, 16).has_value(), "a kernel for AVX-512");
     const auto kernel = jit::compile_lanes(program, 8);
     if (!kernel) fail_test("there is no lane kernel");
 
