@@ -186,6 +186,7 @@ Program Editor::finish(std::shared_ptr<const Maps> maps) {
             layout.bind(pc);
             layout.lay(edit.before, pc);
             layout.lay(edit.instead.is_empty() ? kept(pc, edit) : edit.instead, pc, true);
+            if (!edit.instead.falls_through()) continue;
             layout.lay(edit.after, pc);
             if (is_dead_end(pc)) layout.lay(Snippet().exit_with(original_.program.hook->neutral_verdict), pc);
         }

@@ -31,28 +31,45 @@ const Harness::Link& Harness::link_of(size_t function) {
     return links_[function];
 }
 
-Pc Harness::stop_at(Pc pc) {
-    if (stops_.contains(pc)) return stops_[pc];
+Pc Harness::stop_at(Pc pc, Pc blamed) {
+    const auto [stop, is_new] = stops_.try_emplace({pc, blamed}, editor_.new_label());
+    if (!is_new) return stop->second;
     const Original& original = editor_.original();
-    Snippet& code = editor_.aside(pc).bind(stops_[pc] = editor_.new_label());
-    const uint64_t counter = ledger_.add_stop(original.program, pc);
+    Snippet& code = editor_.aside(pc).bind(stop->second);
+    const uint64_t counter = ledger_.add_stop(original.program, blamed);
     code.add(LoadImmediate{r1, counter << 32 | ledger_.index(), LoadImmediate::Source::map_index_value});
     code.set(r2, 1).add_atomically({r1, 0}, r2);
+    if (editor_.function_at(pc) != 0) {
+        stopping_.insert(editor_.function_at(pc));
+        code.store(reach(code, pc, slot(stopped_), r1), r2);
+    }
 
     if (const auto lock = original.survey.lock(pc))
         give_back(code, pc, slot(lock_), lock->is_sure, BPF_FUNC_spin_unlock);
+    give_back_references(code, pc);
+    unwind(code, pc);
+    return stop->second;
+}
+
+void Harness::give_back_references(Snippet& code, Pc pc) {
+    const Original& original = editor_.original();
     for (const Survey::Debt& debt : original.survey.references(pc)) {
+        const Address copy = slot(references_[debt.identity]);
+        if (is_held_round_callback(debt.identity, pc)) continue;
         const bool is_record =
             helper_called(original.code[debt.identity - identity_from(0)])->result == Helper::Result::record;
-        give_back(code, pc, slot(references_[debt.identity]), debt.is_sure,
-                  is_record ? BPF_FUNC_ringbuf_discard : BPF_FUNC_sk_release);
+        give_back(code, pc, copy, debt.is_sure, is_record ? BPF_FUNC_ringbuf_discard : BPF_FUNC_sk_release);
     }
-    if (editor_.function_at(pc) != 0) {
-        stopping_.insert(editor_.function_at(pc));
-        code.store(reach(code, pc, slot(stopped_), r1), 1);
-    }
-    unwind(code, pc);
-    return stops_[pc];
+}
+
+/// A callback may not give back what was taken before its `bpf_loop`. That waits until the loop has ended.
+bool Harness::is_held_round_callback(uint32_t identity, Pc pc) const {
+    std::set<size_t> running{editor_.function_at(pc)};
+    add_callers(running);
+    return std::ranges::any_of(editor_.reached(), [&](Pc call) {
+        return calls_back(editor_.original().code[call]) && running.contains(callees(call).at(0)) &&
+               std::ranges::count(editor_.original().survey.references(call), identity, &Survey::Debt::identity) != 0;
+    });
 }
 
 /// A kernel that hardens against speculation also follows the side of a test that is never taken, so there is a test
@@ -73,7 +90,9 @@ void Harness::unwind(Snippet& code, Pc pc) {
 void Harness::remember_debts(Pc pc) {
     const Helper* helper = helper_called(editor_.original().code[pc]);
     if (!helper) return;
-    const auto keep = [&](Snippet& code, Address slot, Operand value) { code.store(reach(code, pc, slot, r5), value); };
+    const auto keep = [&](Snippet& code, Address slot, Operand value) {
+        code.set(r4, value).store(reach(code, pc, slot, r5), r4);
+    };
     if (lock_ && helper->number == BPF_FUNC_spin_lock) keep(editor_.before(pc), *lock_, r1);
     if (lock_ && helper->number == BPF_FUNC_spin_unlock) keep(editor_.after(pc), *lock_, 0);
     if (const auto taken = references_.find(identity_from(pc)); taken != references_.end())
@@ -131,14 +150,17 @@ void Harness::link_calls() {
         const Pc stopped = editor_.new_label();
         load(editor_.after(pc), pc, r1, *stopped_);
         editor_.after(pc).jump_if(r1, Condition::ne, 0, stopped);
-        unwind(editor_.aside(pc).bind(stopped), pc);
+        Snippet& ending = editor_.aside(pc).bind(stopped);
+        if (is_loop) give_back_references(ending, pc);
+        unwind(ending, pc);
     }
     for (const auto& [function, reg] : link_register) take_link(function, reg);
 }
 
 void Harness::hand_over_link(Pc pc, Reg reg) {
     const Link& link = link_of(editor_.function_at(pc));
-    editor_.before(pc).store(link.argument, editor_.live_before(pc)[reg] ? Operand(reg) : 0).point_at(reg, link.root);
+    if (!editor_.live_before(pc)[reg]) editor_.before(pc).set(reg, 0);
+    editor_.before(pc).store(link.argument, reg).point_at(reg, link.root);
 }
 
 void Harness::take_link(size_t function, Reg reg) {
@@ -150,12 +172,14 @@ Program Harness::finish() {
     for (const Pc pc : editor_.reached()) remember_debts(pc);
     link_calls();
 
+    // Linux 6.1 forgets an immediate that is stored on the stack, so these zeros come from a register.
     Snippet entry;
+    if (stopped_ || lock_ || !references_.empty()) entry.set(r0, 0);
     if (context_) entry.store(*context_, r1);
     if (links_.contains(0)) entry.store(links_[0].root, frame_pointer);
     for (const std::optional<Address>& flag : {stopped_, lock_})
-        if (flag) entry.store(*flag, 0);
-    for (const auto& [identity, copy] : references_) entry.store(*copy, 0);
+        if (flag) entry.store(*flag, r0);
+    for (const auto& [identity, copy] : references_) entry.store(*copy, r0);
     editor_.on_entry(0) = entry.add(editor_.on_entry(0));
     return editor_.finish(ledger_.maps());
 }

@@ -25,7 +25,9 @@ public:
 
     /// A label that ends the run from the state before `pc`. It counts a stop at that line, gives back any lock, record
     /// or socket, and returns the neutral verdict.
-    Pc stop_at(Pc pc);
+    Pc stop_at(Pc pc) { return stop_at(pc, pc); }
+    /// The same, but it is counted at the line of `blamed`.
+    Pc stop_at(Pc pc, Pc blamed);
 
     /// Call it once, after all the other edits.
     Program finish();
@@ -37,6 +39,8 @@ private:
     };
 
     const Link& link_of(size_t function);
+    void give_back_references(Snippet& code, Pc pc);
+    bool is_held_round_callback(uint32_t identity, Pc pc) const;
     void give_back(Snippet& code, Pc pc, Address slot, bool is_sure, int32_t helper);
     void unwind(Snippet& code, Pc pc);
     void remember_debts(Pc pc);
@@ -52,7 +56,7 @@ private:
     Ledger& ledger_;
     std::map<size_t, Link> links_;
     std::set<size_t> stopping_;  ///< The functions that may end the run.
-    std::map<Pc, Pc> stops_;
+    std::map<std::pair<Pc, Pc>, Pc> stops_;
     std::optional<Address> context_, stopped_, lock_;
     std::map<uint32_t, std::optional<Address>> references_;  ///< By identity.
 };

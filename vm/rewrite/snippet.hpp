@@ -54,6 +54,10 @@ public:
 
     const std::vector<Item>& items() const { return items_; }
     bool is_empty() const { return items_.empty(); }
+    bool falls_through() const {
+        const Instruction* last = is_empty() ? nullptr : std::get_if<Instruction>(&items_.back());
+        return !last || !(std::holds_alternative<Jump>(*last) || std::holds_alternative<Exit>(*last));
+    }
 
 private:
     std::vector<Item> items_;

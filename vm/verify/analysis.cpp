@@ -1,6 +1,6 @@
-// No state is ever dropped: it is run, or joined into one that will be. So the order of the work affects only precision
-// and speed, and running out of work proves that the program ends. A loop is followed round by round, with the paths
-// of each round joined, and a call is followed into its function.
+// Without an overseer, no state is ever dropped: it is run, or joined into one that will be. So the order of the work
+// affects only precision and speed, and running out of work proves that the program ends. A loop is followed round by
+// round, with the paths of each round joined, and a call is followed into its function.
 
 #include "vm/verify/analysis.hpp"
 
@@ -64,6 +64,7 @@ public:
         facts_.frame_sizes.resize(graph_.functions.size());
         search_.running.clear();
         if (observer_) observer_->restart();
+        if (search_.overseer) search_.overseer->restart();
     }
 
     Facts run() {
@@ -113,11 +114,18 @@ private:
             const Turn turn = work.waiting.begin()->first;
             if (turn.block < first || turn.block > last) break;
             StateSet states = std::move(work.waiting.extract(work.waiting.begin()).mapped());
-            if (turn.lateness != 0) check_progress(work, turn.block, states);
+            if (turn.lateness != 0 && !search_.overseer) check_progress(work, turn.block, states);
             waiting_values_ -= states.size();
+            if (search_.overseer && !is_allowed(work, turn)) continue;
             for (State& state : states.take()) enter_block(work, turn.block, std::move(state));
         }
         for (const auto& [head, states] : work.earlier_round) waiting_values_ -= states.size();
+    }
+
+    /// The loops after a block count their rounds afresh.
+    bool is_allowed(Work& work, const Turn& turn) const {
+        work.rounds.erase(work.rounds.lower_bound(turn.block + (turn.lateness != 0)), work.rounds.end());
+        return turn.lateness == 0 || search_.overseer->allows_repeat(turn.block, ++work.rounds[turn.block]);
     }
 
     void enter_block(Work& work, BlockId id, State state) {
@@ -175,7 +183,10 @@ private:
             if (pc < block.last) extension = needless_extension(instruction, subject_.code[pc + 1], state);
             if (observer_) observer_->before(pc, state);
             Step current = step(state, pc);
-            std::visit(current, instruction);
+            if (!search_.overseer)
+                std::visit(current, instruction);
+            else if (!search_.overseer->run(pc, state, [&] { std::visit(current, instruction); }))
+                return;
             spend(pc, current.effort());
             if (finishes) state[finishes->first].tie = finishes->second;
             state.cost += !std::holds_alternative<Filler>(instruction);
@@ -205,7 +216,10 @@ private:
         State taken = untaken;
         const auto assume = [&](State& state, bool outcome) {
             Step current = step(state, block.last);
-            const bool possible = current.assume(branch, outcome);
+            const auto narrow = [&] { return current.assume(branch, outcome); };
+            const bool possible =
+                search_.overseer ? search_.overseer->assume(block.last, state, outcome, narrow) : narrow();
+            (outcome ? facts_.at[block.last].jumps : facts_.at[block.last].falls_through) |= possible;
             spend(block.last, current.effort());
             return possible;
         };

@@ -5,12 +5,28 @@
 
 namespace weir {
 
+/// Has an analysis follow a program as it will run once guards are added. What that finds is no proof of anything.
+class Overseer {
+public:
+    virtual ~Overseer() = default;
+
+    /// An attempt begins.
+    virtual void restart() = 0;
+    /// Calls `step`, which runs the instruction on `state`, unless the run surely stops here. Says whether it did.
+    virtual bool run(Pc pc, State& state, const std::function<void()>& step) = 0;
+    /// Whether a branch can go this way. `narrow` gives the proof's answer, and narrows `state`.
+    virtual bool assume(Pc pc, State& state, bool taken, const std::function<bool()>& narrow) = 0;
+    /// Whether control may come back to the head of a loop, for this many times since it entered.
+    virtual bool allows_repeat(BlockId head, uint64_t repeat) = 0;
+};
+
 /// What outlasts one attempt at a proof.
 struct Search {
     std::vector<bool> keep_apart;  ///< For each block: whether to follow its paths one by one, as far as there is room.
     Guide* guide = nullptr;
     uint64_t spent = 0;            ///< Of the budget.
     std::vector<BlockId> running;  ///< A block of each function that is running. After a failure, where it was.
+    Overseer* overseer = nullptr;
 };
 
 /// Follows every path through a program, joining them where they meet. Throws `Unproven` where a step is not proven

@@ -1,0 +1,69 @@
+// What a sandbox adds to a program: guard_finder.cpp decides it, and guard_writer.cpp turns it into code.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "vm/rewrite/editor.hpp"
+#include "vm/rewrite/ledger.hpp"
+
+namespace weir {
+
+/// What a pointer points into.
+struct Region {
+    Type type;
+    uint32_t subject;  ///< As a `Value` has it, but for a stack it is the function.
+    uint32_t identity;
+
+    bool is_packet() const { return type == Type::packet || type == Type::packet_meta; }
+    bool operator==(const Region&) const = default;
+};
+
+/// The tests of one register before one instruction, in the order that they run.
+struct Guard {
+    struct Interval {
+        int64_t low;
+        int64_t high;
+        bool operator==(const Interval&) const = default;
+    };
+
+    struct Reach {
+        Region region;
+        Extent bytes;  ///< From the pointer. In a packet, they must come before its end.
+        /// If set, the pointer is made anew from its region's start, once `bytes` are found to lie within these.
+        std::optional<Extent> bounds{};
+        uint8_t alignment = 1;
+        bool operator==(const Reach&) const = default;
+    };
+
+    bool not_null = false;
+    std::optional<Interval> within;  ///< For an index or a size.
+    std::optional<Reach> reach;
+    Pc blamed = 0;  ///< The access that a failure of `within` or `reach` is counted against.
+
+    // These two mend an addition to a pointer, which may never be used, and so they stop no run.
+    bool stays_null = false;
+    bool is_clamped = false;  ///< To `max_addend` either way.
+
+    bool operator==(const Guard&) const = default;
+};
+
+/// Beyond any region, and so far below Linux's limit of 2^29 that a few can be added up.
+constexpr int32_t max_addend = 1 << 27;
+
+struct Guards {
+    std::map<Pc, std::map<Reg, Guard>> at;
+    std::set<Pc> impassable;           ///< Where a guard fails on every path.
+    std::map<size_t, SlotSet> zeroed;  ///< By function: the stack that may be read before it is written.
+    std::map<BlockId, uint64_t> fuel;  ///< By a loop's head: how often control may come back to it.
+
+    bool operator==(const Guards&) const = default;
+};
+
+/// Finds the guards, and the facts and the survey of the program as it will run with them. Throws a `Refusal`.
+Guards find_guards(const Program& program, const Code& code, const FlowGraph& graph, uint64_t analysis_budget,
+                   Facts& facts, Survey& survey);
+
+Program write_guards(const Original& original, const Guards& guards, Ledger& ledger);
+
+}  // namespace weir
