@@ -24,14 +24,6 @@ unsigned possible_cpus() {
     return count;
 }
 
-bool is_array(const MapSpec& map) { return map.type == BPF_MAP_TYPE_ARRAY || map.type == BPF_MAP_TYPE_PERCPU_ARRAY; }
-
-bool has_members(const MapSpec& map) { return map.inner || map.type == BPF_MAP_TYPE_PROG_ARRAY; }
-
-bool carries_events(const MapSpec& map) {
-    return map.type == BPF_MAP_TYPE_RINGBUF || map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-}
-
 KernelMap::KernelMap(const MapSpec& spec, int descriptor, const Types* types)
     : spec_(spec), descriptor_(descriptor), copies_(1), stride_(spec.value_size) {
     if (!map_kind(spec.type)->per_cpu) return;

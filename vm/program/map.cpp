@@ -7,7 +7,7 @@
 namespace weir {
 namespace {
 
-using enum MapKind::Element;
+using Element = MapKind::Element;
 constexpr uint16_t table = looks_up | updates | deletes;
 
 constexpr MapKind kinds[] = {
@@ -15,20 +15,20 @@ constexpr MapKind kinds[] = {
     {BPF_MAP_TYPE_ARRAY, "array", {3, 19}, table},
     {BPF_MAP_TYPE_PROG_ARRAY, "prog_array", {4, 2}, tail_calls},
     {BPF_MAP_TYPE_PERF_EVENT_ARRAY, "perf_event_array", {4, 3}, takes_events},
-    {BPF_MAP_TYPE_PERCPU_HASH, "percpu_hash", {4, 6}, table, value, true},
-    {BPF_MAP_TYPE_PERCPU_ARRAY, "percpu_array", {4, 6}, table, value, true},
+    {BPF_MAP_TYPE_PERCPU_HASH, "percpu_hash", {4, 6}, table, Element::value, true},
+    {BPF_MAP_TYPE_PERCPU_ARRAY, "percpu_array", {4, 6}, table, Element::value, true},
     {BPF_MAP_TYPE_CGROUP_ARRAY, "cgroup_array", {4, 8}, holds_cgroups},
     {BPF_MAP_TYPE_LRU_HASH, "lru_hash", {4, 10}, table},
-    {BPF_MAP_TYPE_LRU_PERCPU_HASH, "lru_percpu_hash", {4, 10}, table, value, true},
+    {BPF_MAP_TYPE_LRU_PERCPU_HASH, "lru_percpu_hash", {4, 10}, table, Element::value, true},
     {BPF_MAP_TYPE_LPM_TRIE, "lpm_trie", {4, 11}, table},
-    {BPF_MAP_TYPE_ARRAY_OF_MAPS, "array_of_maps", {4, 12}, looks_up, map},
-    {BPF_MAP_TYPE_HASH_OF_MAPS, "hash_of_maps", {4, 12}, looks_up, map},
-    {BPF_MAP_TYPE_DEVMAP, "devmap", {4, 14}, looks_up | redirects, constant_value},
+    {BPF_MAP_TYPE_ARRAY_OF_MAPS, "array_of_maps", {4, 12}, looks_up, Element::map},
+    {BPF_MAP_TYPE_HASH_OF_MAPS, "hash_of_maps", {4, 12}, looks_up, Element::map},
+    {BPF_MAP_TYPE_DEVMAP, "devmap", {4, 14}, looks_up | redirects, Element::constant_value},
     {BPF_MAP_TYPE_CPUMAP, "cpumap", {4, 15}, redirects},
-    {BPF_MAP_TYPE_XSKMAP, "xskmap", {4, 18}, looks_up | redirects, constant_value},
+    {BPF_MAP_TYPE_XSKMAP, "xskmap", {4, 18}, looks_up | redirects, Element::constant_value},
     {BPF_MAP_TYPE_QUEUE, "queue", {4, 20}, queues},
     {BPF_MAP_TYPE_STACK, "stack", {4, 20}, queues},
-    {BPF_MAP_TYPE_DEVMAP_HASH, "devmap_hash", {5, 4}, looks_up | redirects, constant_value},
+    {BPF_MAP_TYPE_DEVMAP_HASH, "devmap_hash", {5, 4}, looks_up | redirects, Element::constant_value},
     {BPF_MAP_TYPE_RINGBUF, "ringbuf", {5, 8}, takes_records},
 };
 
@@ -48,6 +48,14 @@ uint64_t MapSpec::memory_bytes() const {
     const bool overflows =
         __builtin_mul_overflow(padded(value_size) + (stores_keys ? padded(key_size) : 0), max_entries, &bytes);
     return overflows ? UINT64_MAX : bytes;
+}
+
+bool is_array(const MapSpec& map) { return map.type == BPF_MAP_TYPE_ARRAY || map.type == BPF_MAP_TYPE_PERCPU_ARRAY; }
+
+bool has_members(const MapSpec& map) { return map.inner || map.type == BPF_MAP_TYPE_PROG_ARRAY; }
+
+bool carries_events(const MapSpec& map) {
+    return map.type == BPF_MAP_TYPE_RINGBUF || map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY;
 }
 
 }  // namespace weir

@@ -5,9 +5,9 @@
 namespace weir {
 namespace {
 
-using Kind = AddressSpace::Loan::Kind;
+using LoanKind = AddressSpace::Loan::Kind;
 
-bool is_debt(Kind kind) { return kind == Kind::record || kind == Kind::held_socket; }
+bool is_debt(LoanKind kind) { return kind == LoanKind::record || kind == LoanKind::held_socket; }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ uint64_t AddressSpace::lend(const Loan& loan) {
     const uint64_t address = address_of(first_loan_region + loans_.size());
     if (is_debt(loan.kind)) {
         ++debts_;
-    } else if (loan.kind == Kind::packet) {
+    } else if (loan.kind == LoanKind::packet) {
         if (packet_) return *packet_;
         packet_ = address;
     } else if (const auto [known, is_new] = lasting_addresses_.emplace(loan.bytes, address); !is_new) {
@@ -39,7 +39,7 @@ const AddressSpace::Loan* AddressSpace::loan_at(uint64_t address) const {
 void AddressSpace::withdraw(uint64_t address) {
     Loan& loan = loans_[region_of(address) - first_loan_region];
     debts_ -= is_debt(loan.kind);
-    loan.kind = Kind::withdrawn;
+    loan.kind = LoanKind::withdrawn;
 }
 
 void AddressSpace::withdraw_packet() {
@@ -63,7 +63,7 @@ const uint8_t* AddressSpace::locate(uint64_t address, uint64_t size, bool writin
 
     const Loan* loan = loan_at(address);
     if (!loan || !fits(loan->size)) throw Violation{"it touches memory that is not its own"};
-    if (loan->kind == Kind::withdrawn) throw Violation{"it touches memory that has moved or been given back"};
+    if (loan->kind == LoanKind::withdrawn) throw Violation{"it touches memory that has moved or been given back"};
     if (writing && !loan->writable) throw Violation{"it writes to memory that is read-only"};
     return loan->bytes + offset;
 }

@@ -17,6 +17,7 @@ struct Home {
 
 constexpr Home homes[] = {
     {"len", offsetof(Context, packet.length)},
+    {"captured", offsetof(Context, packet.captured)},
     {"data", offsetof(Context, packet.data)},
     {"data_end", offsetof(Context, data_end)},
     {"data_meta", offsetof(Context, data_meta)},

@@ -99,7 +99,7 @@ void idioms_are_accepted() {
     }
 }
 
-const Suite suite("user/cli/objects", [] {
+const Suite objects_suite("user/cli/objects", [] {
     return Cases{{"a rejection reads like a compiler's", a_rejection_reads_like_a_compilers},
                  {"each program has its verdict", each_program_has_its_verdict},
                  {"a setting decides safety", a_setting_decides_safety},

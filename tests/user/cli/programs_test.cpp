@@ -53,7 +53,7 @@ constexpr Row table[] = {
     {"help", "weir --help && weir asm --help", 0, "Usage: weir asm"},
 };
 
-const Suite suite("user/cli/programs", [] {
+const Suite programs_suite("user/cli/programs", [] {
     return rows(table, [](const Row& row) {
         const Finished finished = Scratch().run(row.script);
         expect_contains(finished.out, row.out);

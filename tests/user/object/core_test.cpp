@@ -103,7 +103,7 @@ void check_layouts() {
                      entry.program.sources->at(*entry.program.origin(pc).source).text);
 }
 
-Cases cases() {
+Cases core_cases() {
     Cases all{{"layouts are those of the kernel's headers", check_layouts}};
     for (const char* compiler : compilers) {
         all.push_back({fmt::format("trimmed structs, {}", compiler), [=] { check_trimmed_structs(compiler); }});
@@ -112,7 +112,7 @@ Cases cases() {
     return all;
 }
 
-const Suite suite("object/core", cases);
+const Suite core_suite("object/core", core_cases);
 
 }  // namespace
 }  // namespace weir::test

@@ -125,7 +125,7 @@ void check_mutations(ObjectSample sample, const char* compiler) {
     expect(accepted > 0 && accepted < rounds, "some changes to be harmless, and some to be noticed");
 }
 
-Cases cases() {
+Cases damage_cases() {
     Cases all = rows(mistakes, check_mistake);
     all.insert(all.end(), {{"other files", check_other_files},
                            {"a type that holds itself", check_cycle},
@@ -137,7 +137,7 @@ Cases cases() {
     return all;
 }
 
-const Suite suite("object/damage", cases);
+const Suite damage_suite("object/damage", damage_cases);
 
 }  // namespace
 }  // namespace weir::test

@@ -163,7 +163,7 @@ void check_without_btf() {
     expect_error([&] { object_from(bytes, {.settings = {"limit=1"}}); }, "compile it with -g");
 }
 
-Cases cases() {
+Cases object_cases() {
     const std::pair<const char*, void (*)(const std::string&)> checks[] = {
         {"BTF maps", check_btf_maps},    {"legacy maps", check_legacy_maps},
         {"global data", check_settings}, {"linking agrees with libbpf", check_against_libbpf},
@@ -175,7 +175,7 @@ Cases cases() {
     return all;
 }
 
-const Suite suite("object/reading", cases);
+const Suite object_suite("object/reading", object_cases);
 
 }  // namespace
 }  // namespace weir::test

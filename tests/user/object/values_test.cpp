@@ -97,7 +97,7 @@ void check_round_trips() {
 }
 
 void check_errors() {
-    constexpr const char* mistakes[][3] = {
+    constexpr const char* wrong_values[][3] = {
         {"flow", R"({"prot":1})", "flow.key: has no field prot; it has daddr, from, port, proto, seq"},
         {"flow", R"({"port":65536})", "flow.key.port: cannot be 65536; give a whole number from 0 to 65535"},
         {"flow", R"({"port":-1})", "flow.key.port: cannot be -1"},
@@ -112,10 +112,11 @@ void check_errors() {
         {"names", R"({"name":"\\q"})", "names.key.name"},
         {"untyped", "0011", "give 6 hex digits"},
     };
-    for (const auto& mistake : mistakes) expect_error([&] { format_of(mistake[0]).from_text(mistake[1]); }, mistake[2]);
+    for (const auto& mistake : wrong_values)
+        expect_error([&] { format_of(mistake[0]).from_text(mistake[1]); }, mistake[2]);
 }
 
-Cases cases() {
+Cases values_cases() {
     Cases all = rows(conversions, check_conversion);
     all.insert(all.end(), {{"big-endian fields", check_wire_order},
                            {"round trips", check_round_trips},
@@ -123,7 +124,7 @@ Cases cases() {
     return all;
 }
 
-const Suite suite("object/values", cases);
+const Suite values_suite("object/values", values_cases);
 
 }  // namespace
 }  // namespace weir::test

@@ -54,7 +54,7 @@ struct Unsafe {
     const Hook* hook = &memory_hook;
 };
 
-constexpr Unsafe faults[] = {
+constexpr Unsafe unsafe_programs[] = {
     {"ldxh r0, [r1+7]; exit", "not its own"},
     {"ldxb r0, [r1-1]; exit", "not its own"},
     {"stb [r10], 0; exit", "not its own"},
@@ -82,7 +82,7 @@ const Suite meanings("vm/runtime/results", [] {
 });
 
 const Suite safety("vm/runtime/faults", [] {
-    return rows(faults, [](const Unsafe& row) {
+    return rows(unsafe_programs, [](const Unsafe& row) {
         expect_contains(run(row.name, *row.hook).fault.value_or(Fault{0, "no fault"}).cause, row.cause);
     });
 });

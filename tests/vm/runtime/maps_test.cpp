@@ -241,7 +241,7 @@ void maps_hold_maps(EngineKind kind) {
     }
 }
 
-const Suite suite("vm/runtime/maps", [] {
+const Suite maps_suite("vm/runtime/maps", [] {
     return Cases{on_both("hashes match a model", hashes_match_a_model),
                  on_both("prefixes match a model", prefixes_match_a_model),
                  {"queues and stacks match a model", queues_match_a_model},

@@ -27,7 +27,7 @@ const auto& specs() {
     return maps;
 }
 
-Outcome run(std::string_view source, const Hook& hook) {
+Outcome run_unverified(std::string_view source, const Hook& hook) {
     MapStore maps(specs());
     Environment environment(maps, {.on_event = [](const MapSpec&, Bytes) {}});
     const Octets frame = from_hex(datagram);
@@ -37,7 +37,7 @@ Outcome run(std::string_view source, const Hook& hook) {
     return interpret(std::get<Code>(decode(rig_program(source, hook, specs()).slots)), environment, 1000);
 }
 
-struct Unsafe {
+struct Misdeed {
     const char* name;
     const char* source;
     const char* cause;
@@ -49,7 +49,7 @@ struct Unsafe {
 #define RECORD "lddw r1, map 2; mov r2, 5; mov r3, 0; call @ringbuf_reserve; mov r7, r0; "
 #define SUBMIT "mov r1, r7; mov r2, 0; call @ringbuf_submit; "
 
-const Unsafe faults[] = {
+const Misdeed misdeeds[] = {
     {"past the packet", "ldxw r2, [r1]; ldxh r0, [r2+41]", "not its own"},
     {"before the packet", "ldxw r2, [r1]; ldxb r0, [r2-1]", "not its own"},
     {"a stale packet pointer", "ldxw r7, [r1]; mov r2, 0; call @xdp_adjust_head; ldxb r0, [r7]", "has moved"},
@@ -112,7 +112,7 @@ void any_calls_are_safe() {
             source += fmt::format("call {};", helper.number);
             ++calls;
         }
-        completed += !run(source + "mov r0, 0", hook).fault;
+        completed += !run_unverified(source + "mov r0, 0", hook).fault;
     }
     expect(completed > 100 && completed < 2900, "some to complete and some to fault");
 }
@@ -123,9 +123,9 @@ void only_a_stack_goes_unanswered() {
         expect(function_of(helper) != unanswered || (helper.traits & Helper::needs_stack), helper.name);
 }
 
-const Suite suite("vm/runtime/unverified", [] {
-    Cases cases = rows(faults, [](const Unsafe& row) {
-        expect_contains(run(row.source, row.hook).fault.value_or(Fault{0, "no fault"}).cause, row.cause);
+const Suite unverified_suite("vm/runtime/unverified", [] {
+    Cases cases = rows(misdeeds, [](const Misdeed& row) {
+        expect_contains(run_unverified(row.source, row.hook).fault.value_or(Fault{0, "no fault"}).cause, row.cause);
     });
     cases.push_back({"any calls are safe", any_calls_are_safe});
     cases.push_back({"only what needs a stack goes unanswered", only_a_stack_goes_unanswered});

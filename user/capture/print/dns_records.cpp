@@ -11,20 +11,46 @@ constexpr uint32_t max_name_pointers = 127;  ///< One for each label that a name
 constexpr uint32_t max_printed = 1024;
 constexpr uint32_t question_fields_size = 4, record_fields_size = 10;
 
-namespace type {
+namespace record_type {
 constexpr uint16_t a = 1, ns = 2, cname = 5, soa = 6, ptr = 12, mx = 15, txt = 16, aaaa = 28, srv = 33, opt = 41;
-}  // namespace type
+}  // namespace record_type
 
-constexpr Name type_names[] = {
-    {type::a, "A"},     {type::aaaa, "AAAA"}, {type::cname, "CNAME"}, {type::ptr, "PTR"},
-    {type::ns, "NS"},   {type::soa, "SOA"},   {type::mx, "MX"},       {type::txt, "TXT"},
-    {type::srv, "SRV"}, {type::opt, "OPT"},   {39, "DNAME"},          {10, "NULL"},
-    {13, "HINFO"},      {17, "RP"},           {18, "AFSDB"},          {24, "SIG"},
-    {25, "KEY"},        {29, "LOC"},          {35, "NAPTR"},          {37, "CERT"},
-    {43, "DS"},         {44, "SSHFP"},        {45, "IPSECKEY"},       {46, "RRSIG"},
-    {47, "NSEC"},       {48, "DNSKEY"},       {50, "NSEC3"},          {51, "NSEC3PARAM"},
-    {99, "SPF"},        {249, "TKEY"},        {250, "TSIG"},          {251, "IXFR"},
-    {252, "AXFR"},      {255, "ANY"},         {256, "URI"},
+constexpr Name record_type_names[] = {
+    {record_type::a, "A"},
+    {record_type::aaaa, "AAAA"},
+    {record_type::cname, "CNAME"},
+    {record_type::ptr, "PTR"},
+    {record_type::ns, "NS"},
+    {record_type::soa, "SOA"},
+    {record_type::mx, "MX"},
+    {record_type::txt, "TXT"},
+    {record_type::srv, "SRV"},
+    {record_type::opt, "OPT"},
+    {39, "DNAME"},
+    {10, "NULL"},
+    {13, "HINFO"},
+    {17, "RP"},
+    {18, "AFSDB"},
+    {24, "SIG"},
+    {25, "KEY"},
+    {29, "LOC"},
+    {35, "NAPTR"},
+    {37, "CERT"},
+    {43, "DS"},
+    {44, "SSHFP"},
+    {45, "IPSECKEY"},
+    {46, "RRSIG"},
+    {47, "NSEC"},
+    {48, "DNSKEY"},
+    {50, "NSEC3"},
+    {51, "NSEC3PARAM"},
+    {99, "SPF"},
+    {249, "TKEY"},
+    {250, "TSIG"},
+    {251, "IXFR"},
+    {252, "AXFR"},
+    {255, "ANY"},
+    {256, "URI"},
 };
 
 constexpr bool is_pointer(uint8_t label_size) { return label_size >= 0xc0; }
@@ -32,7 +58,7 @@ constexpr bool is_label(uint8_t label_size) { return label_size < 0x40; }
 
 void print_type(Text& out, uint16_t value) {
     out(' ');
-    print_name(out, type_names, value, "Type");
+    print_name(out, record_type_names, value, "Type");
 }
 
 /// Seconds as years, weeks, days, hours, minutes and seconds.
@@ -142,8 +168,8 @@ bool DnsRecords::print_record() {
     at_ += record_fields_size;
     if (!fields.has(record_fields_size)) return true;  // tcpdump marks the cut only if another record should follow.
     const uint16_t kind = fields.u16(0);
-    if (kind != type::opt && print_class(fields.u16(2))) out_(" (Cache flush)");
-    if (kind != type::opt && verbose_ > 2) {
+    if (kind != record_type::opt && print_class(fields.u16(2))) out_(" (Cache flush)");
+    if (kind != record_type::opt && verbose_ > 2) {
         out_(" [");
         print_duration(out_, fields.u32(4));
         out_(']');
@@ -153,7 +179,8 @@ bool DnsRecords::print_record() {
     const Slice data = fields.from(record_fields_size).first(fields.u16(8));
     if (!data.is_whole()) return false;
     const uint32_t end = at_ + data.length();
-    const bool printed = kind == type::opt ? print_edns(fields.u16(2), fields.u32(4), data) : print_data(kind, data);
+    const bool printed =
+        kind == record_type::opt ? print_edns(fields.u16(2), fields.u32(4), data) : print_data(kind, data);
     at_ = end;
     return printed;
 }
@@ -165,32 +192,32 @@ bool DnsRecords::print_data(uint16_t kind, Slice data) {
         return print_name();
     };
     switch (kind) {
-    case type::a:
+    case record_type::a:
         if (!data.has(sizeof(Ipv4Address))) return false;
         out_(' ', data.read<Ipv4Address>(0));
         return true;
-    case type::aaaa:
+    case record_type::aaaa:
         if (!data.has(sizeof(Ipv6Address))) return false;
         out_(' ', data.read<Ipv6Address>(0));
         return true;
-    case type::ns:
-    case type::cname:
-    case type::ptr: return print_name_after(0);
-    case type::mx:
+    case record_type::ns:
+    case record_type::cname:
+    case record_type::ptr: return print_name_after(0);
+    case record_type::mx:
         if (!print_name_after(2)) return false;
         out_(' ', data.u16(0));
         return true;
-    case type::srv:
+    case record_type::srv:
         if (!print_name_after(6)) return false;
         out_(':', data.u16(4), ' ', data.u16(0), ' ', data.u16(2));
         return true;
-    case type::soa:
+    case record_type::soa:
         if (!verbose_) return true;
         if (!print_name_after(0)) return false;  // The primary server, then the mailbox.
         if (!print_name_after(0) || !message_.has(at_ + 20)) return false;
         for (uint32_t field = 0; field < 20; field += 4) out_(' ', message_.u32(at_ + field));
         return true;
-    case type::txt: return print_texts(data);
+    case record_type::txt: return print_texts(data);
     default: return true;
     }
 }
@@ -225,7 +252,7 @@ uint32_t DnsRecords::extended_response_code() {
     for (uint32_t i = 0; i < message_.u16(4); ++i)
         if (!skip_question()) return 0;
     for (uint32_t i = 0; i < before_additional + additional && skip_name(); ++i) {
-        if (i >= before_additional && message_.u16(at_) == type::opt) return message_.u8(at_ + 4) << 4;
+        if (i >= before_additional && message_.u16(at_) == record_type::opt) return message_.u8(at_ + 4) << 4;
         at_ += record_fields_size + message_.u16(at_ + 8);
     }
     return 0;

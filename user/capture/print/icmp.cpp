@@ -5,16 +5,16 @@
 namespace weir::print {
 namespace {
 
-constexpr uint32_t header_size = 8;
+constexpr uint32_t icmp_header_size = 8;
 
-namespace type {
+namespace icmp_type {
 constexpr uint8_t echo_reply = 0, unreachable = 3, source_quench = 4, redirect = 5, echo_request = 8,
                   time_exceeded = 11, parameter_problem = 12, timestamp_request = 13, mask_reply = 18;
-}  // namespace type
+}  // namespace icmp_type
 
 /// The types that are only named.
 constexpr Name type_names[] = {
-    {type::source_quench, "source quench"},
+    {icmp_type::source_quench, "source quench"},
     {9, "router advertisement"},
     {10, "router solicitation"},
     {14, "time stamp reply"},
@@ -24,8 +24,8 @@ constexpr Name type_names[] = {
 };
 
 constexpr bool quotes_packet(uint8_t kind) {
-    return kind == type::unreachable || kind == type::source_quench || kind == type::redirect ||
-           kind == type::time_exceeded || kind == type::parameter_problem;
+    return kind == icmp_type::unreachable || kind == icmp_type::source_quench || kind == icmp_type::redirect ||
+           kind == icmp_type::time_exceeded || kind == icmp_type::parameter_problem;
 }
 
 /// By code: the words before the destination, and after "unreachable".
@@ -51,7 +51,7 @@ constexpr std::pair<std::string_view, std::string_view> unreachable_reasons[] = 
 bool print_unreachable(Text& out, Slice message) {
     constexpr uint8_t no_protocol = 2, no_port = 3, needs_fragments = 4;
     const uint8_t code = message.u8(1);
-    const Slice quoted = message.from(header_size);
+    const Slice quoted = message.from(icmp_header_size);
     if (!quoted.has(ipv4_header_size)) return false;
     const auto destination = quoted.read<Ipv4Address>(16);
     const uint8_t number = quoted.u8(9);
@@ -76,14 +76,14 @@ bool print_unreachable(Text& out, Slice message) {
 
 bool print_redirect(Text& out, Slice message) {
     const uint8_t code = message.u8(1);
-    const auto destination = message.read<Ipv4Address>(header_size + 16);
+    const auto destination = message.read<Ipv4Address>(icmp_header_size + 16);
     const auto gateway = message.read<Ipv4Address>(4);
     if (code > 3) {
         out("redirect-#", code, ' ', destination, " to ", gateway);
     } else {
         out(code & 2 ? "redirect-tos " : "redirect ", destination, code & 1 ? " to host " : " to net ", gateway);
     }
-    return message.has(header_size + ipv4_header_size);
+    return message.has(icmp_header_size + ipv4_header_size);
 }
 
 /// Returns false if it needed more than was captured.
@@ -91,23 +91,23 @@ bool print_summary(Text& out, Slice message) {
     static constexpr Name expiries[] = {{0, "time exceeded in-transit"}, {1, "ip reassembly time exceeded"}};
     const uint8_t code = message.u8(1);
     switch (const uint8_t kind = message.u8(0)) {
-    case type::echo_request:
-    case type::echo_reply:
-        out(kind == type::echo_reply ? "echo reply" : "echo request", ", id ", message.u16(4), ", seq ",
+    case icmp_type::echo_request:
+    case icmp_type::echo_reply:
+        out(kind == icmp_type::echo_reply ? "echo reply" : "echo request", ", id ", message.u16(4), ", seq ",
             message.u16(6));
-        return message.has(header_size);
-    case type::unreachable: return print_unreachable(out, message);
-    case type::redirect: return print_redirect(out, message);
-    case type::time_exceeded:
+        return message.has(icmp_header_size);
+    case icmp_type::unreachable: return print_unreachable(out, message);
+    case icmp_type::redirect: return print_redirect(out, message);
+    case icmp_type::time_exceeded:
         print_name(out, expiries, code, "time exceeded-#");
-        return message.has(header_size + ipv4_header_size);
-    case type::parameter_problem:
+        return message.has(icmp_header_size + ipv4_header_size);
+    case icmp_type::parameter_problem:
         code ? out("parameter problem - code ", code) : out("parameter problem - octet ", message.u8(4));
         return message.has(code ? 2 : 5);
-    case type::timestamp_request:
+    case icmp_type::timestamp_request:
         out("time stamp query id ", message.u16(4), " seq ", message.u16(6));
-        return message.has(header_size);
-    case type::mask_reply: out("address mask is 0x", Hex{message.u32(8), 8}); return message.has(12);
+        return message.has(icmp_header_size);
+    case icmp_type::mask_reply: out("address mask is 0x", Hex{message.u32(8), 8}); return message.has(12);
     default: print_name(out, type_names, kind, "type-#"); return message.has(2);
     }
 }
@@ -128,7 +128,7 @@ void print_icmp(Decoder& decoder, Slice message, const Envelope<Ipv4Address>& en
     if (const Checksum sum = check(message, 2); message.is_whole() && !envelope.fragmented && !sum.correct)
         out(" (wrong icmp cksum ", Hex{sum.found}, " (->", Hex{sum.expected}, ")!)");
     if (quotes_packet(message.u8(0))) {
-        const Slice quoted = message.from(header_size);
+        const Slice quoted = message.from(icmp_header_size);
         out("\n\t");
         if (!quoted.has(4)) return decoder.truncated("icmp");
         // Only the start of the packet is quoted, which is no fault in it.

@@ -9,7 +9,7 @@ namespace {
 
 using namespace icmp6;
 
-constexpr Name type_names[] = {
+constexpr Name icmp6_type_names[] = {
     {type::echo_request, "echo request"},
     {type::echo_reply, "echo reply"},
     {type::unreachable, "destination unreachable"},
@@ -40,7 +40,7 @@ bool print_unreachable_port(Text& out, Slice quoted) {
     return true;
 }
 
-bool print_unreachable(Text& out, Slice message) {
+bool print_unreachable6(Text& out, Slice message) {
     constexpr uint8_t beyond_scope = 2, no_port = 4;
     static constexpr Name reasons[] = {{0, "unreachable route"},
                                        {1, " unreachable prohibited"},
@@ -141,7 +141,7 @@ bool print_listener_report_v2(Decoder& decoder, Slice message) {
 bool print_body(Decoder& decoder, Slice message) {
     Text& out = decoder.out;
     switch (message.u8(0)) {
-    case type::unreachable: return print_unreachable(out, message);
+    case type::unreachable: return print_unreachable6(out, message);
     case type::time_exceeded: return print_time_exceeded(out, message);
     case type::parameter_problem: return print_parameter_problem(out, message);
     case type::too_big:
@@ -168,7 +168,7 @@ void print_icmp6(Decoder& decoder, Slice message, const Envelope<Ipv6Address>& e
     if (verbose && !envelope.fragmented && message.is_whole())
         print_checksum(out, "icmp6", check(message, 2, envelope, protocol::icmp6));
     out("ICMP6, ");
-    print_name(out, type_names, message.u8(0), "unknown icmp6 type (", ")");
+    print_name(out, icmp6_type_names, message.u8(0), "unknown icmp6 type (", ")");
     if (verbose && is_discovery(message.u8(0))) out(", length ", message.length());
     if (!print_body(decoder, message)) return decoder.truncated("icmp6");
     if (!verbose) out(", length ", message.length());

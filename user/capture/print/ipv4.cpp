@@ -8,15 +8,21 @@ namespace {
 constexpr uint16_t more_fragments = 0x2000, offset_mask = 0x1fff;
 constexpr Name fragment_flags[] = {{more_fragments, "+"}, {0x4000, "DF"}, {0x8000, "rsvd"}};
 
-namespace option {
+namespace ip_option {
 constexpr uint8_t end = 0, nop = 1, record_route = 7, timestamp = 68, loose_route = 131, strict_route = 137,
                   router_alert = 148;
-}  // namespace option
+}  // namespace ip_option
 
 constexpr Name option_names[] = {
-    {option::end, "EOL"},         {option::nop, "NOP"}, {option::record_route, "RR"},  {option::timestamp, "timestamp"},
-    {82, "traceroute"},           {130, "security"},    {option::loose_route, "LSRR"}, {option::strict_route, "SSRR"},
-    {option::router_alert, "RA"},
+    {ip_option::end, "EOL"},
+    {ip_option::nop, "NOP"},
+    {ip_option::record_route, "RR"},
+    {ip_option::timestamp, "timestamp"},
+    {82, "traceroute"},
+    {130, "security"},
+    {ip_option::loose_route, "LSRR"},
+    {ip_option::strict_route, "SSRR"},
+    {ip_option::router_alert, "RA"},
 };
 
 /// Both kinds of list hold a one-based pointer to the next entry that a router will use.
@@ -50,17 +56,17 @@ void print_options(Text& out, Slice options) {
         const uint8_t kind = options.u8(0);
         out(separator);
         print_name(out, option_names, kind, "unknown ");
-        if (kind == option::end) return;
-        const uint32_t size = kind == option::nop ? 1 : options.u8(1);
-        if ((size < 2 && kind != option::nop) || size > options.length()) return out(" [bad length ", size, ']');
+        if (kind == ip_option::end) return;
+        const uint32_t size = kind == ip_option::nop ? 1 : options.u8(1);
+        if ((size < 2 && kind != ip_option::nop) || size > options.length()) return out(" [bad length ", size, ']');
 
         const Slice body = options.first(size);
         switch (kind) {
-        case option::record_route:
-        case option::loose_route:
-        case option::strict_route: print_route(out, body); break;
-        case option::timestamp: print_timestamps(out, body); break;
-        case option::router_alert:
+        case ip_option::record_route:
+        case ip_option::loose_route:
+        case ip_option::strict_route: print_route(out, body); break;
+        case ip_option::timestamp: print_timestamps(out, body); break;
+        case ip_option::router_alert:
             if (body.u16(2) != 0) out(" value ", body.u16(2));
             break;
         default: break;
@@ -71,10 +77,10 @@ void print_options(Text& out, Slice options) {
 
 /// The last hop of a source route, if there is one.
 Ipv4Address final_destination(Slice options, Ipv4Address destination) {
-    while (options.has(1) && options.u8(0) != option::end) {
+    while (options.has(1) && options.u8(0) != ip_option::end) {
         const uint8_t kind = options.u8(0);
-        const uint32_t size = kind == option::nop ? 1 : std::max<uint32_t>(options.u8(1), 2);
-        if ((kind == option::loose_route || kind == option::strict_route) && size >= 7)
+        const uint32_t size = kind == ip_option::nop ? 1 : std::max<uint32_t>(options.u8(1), 2);
+        if ((kind == ip_option::loose_route || kind == ip_option::strict_route) && size >= 7)
             return options.read<Ipv4Address>(size - 4);
         options = options.from(size);
     }

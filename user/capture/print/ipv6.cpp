@@ -91,7 +91,7 @@ Then print_extension(Decoder& decoder, uint8_t number, Slice& payload, Envelope6
     }
 }
 
-void print_details(Text& out, Slice header) {
+void print_ipv6_details(Text& out, Slice header) {
     const uint32_t traffic_class = header.u32(0) >> 20 & 0xff;
     const uint32_t flow = header.u32(0) & 0xfffff;
     out('(');
@@ -116,7 +116,7 @@ void print_ipv6(Decoder& decoder, Slice packet) {
     if (length > payload.length()) out("truncated-ip6 - ", length - payload.length(), " bytes missing!");
     // The length is zero in a jumbogram and under segmentation offload, where the frame's own is right.
     if (length != 0 || number == protocol::none) payload = payload.first(length);
-    if (decoder.options.verbose) print_details(out, packet);
+    if (decoder.options.verbose) print_ipv6_details(out, packet);
 
     const auto destination = packet.read<Ipv6Address>(24);
     Envelope6 envelope{packet.read<Ipv6Address>(8), destination, destination};

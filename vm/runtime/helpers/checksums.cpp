@@ -89,7 +89,7 @@ bool mark_congestion(Frame& frame) {
     return true;
 }
 
-constexpr Implementation table[] = {
+constexpr Implementation checksum_table[] = {
     {BPF_FUNC_csum_diff, adapted<difference>},
     {BPF_FUNC_l3_csum_replace, adapted<replace<0>>},
     {BPF_FUNC_l4_csum_replace,
@@ -101,6 +101,6 @@ constexpr Implementation table[] = {
 
 }  // namespace
 
-Table for_checksums() { return table; }
+Table for_checksums() { return checksum_table; }
 
 }  // namespace weir::helpers

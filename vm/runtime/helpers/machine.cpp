@@ -39,7 +39,7 @@ int64_t print(const char* format, uint32_t size, uint64_t a, uint64_t b, uint64_
     return std::ssize(*text);
 }
 
-constexpr Implementation table[] = {
+constexpr Implementation machine_table[] = {
     {BPF_FUNC_ktime_get_ns, adapted<now>},
     {BPF_FUNC_ktime_get_boot_ns, adapted<now>},
     {BPF_FUNC_ktime_get_coarse_ns, adapted<now>},
@@ -57,6 +57,6 @@ constexpr Implementation table[] = {
 
 }  // namespace
 
-Table for_machine() { return table; }
+Table for_machine() { return machine_table; }
 
 }  // namespace weir::helpers

@@ -43,7 +43,7 @@ bool tail_call(Frame&, Map& programs, uint32_t index, Environment& environment) 
 }
 
 /// The low bits of `flags` are the verdict if the key is missing.
-uint64_t redirect(Map& map, uint32_t key, uint64_t flags) {
+uint64_t redirect_by_map(Map& map, uint32_t key, uint64_t flags) {
     constexpr uint64_t fallback = XDP_DROP | XDP_PASS | XDP_TX;
     const bool holds_devices = map.spec().type == BPF_MAP_TYPE_DEVMAP || map.spec().type == BPF_MAP_TYPE_DEVMAP_HASH;
     if (flags & ~(fallback | (holds_devices ? BPF_F_BROADCAST | BPF_F_EXCLUDE_INGRESS : 0))) return XDP_ABORTED;
@@ -94,7 +94,7 @@ uint64_t query(Map& map, uint64_t what) {
     }
 }
 
-constexpr Implementation table[] = {
+constexpr Implementation map_table[] = {
     {BPF_FUNC_map_lookup_elem, adapted<lookup>},
     {BPF_FUNC_map_lookup_percpu_elem, adapted<lookup_on_cpu>},
     {BPF_FUNC_map_update_elem, adapted<update>},
@@ -103,7 +103,7 @@ constexpr Implementation table[] = {
     {BPF_FUNC_map_peek_elem, adapted<peek>},
     {BPF_FUNC_map_pop_elem, adapted<pop>},
     {BPF_FUNC_tail_call, adapted<tail_call>},
-    {BPF_FUNC_redirect_map, adapted<redirect>},
+    {BPF_FUNC_redirect_map, adapted<redirect_by_map>},
     {BPF_FUNC_perf_event_output, adapted<output_event>},
     {BPF_FUNC_ringbuf_output, adapted<output_record>},
     {BPF_FUNC_ringbuf_reserve, adapted<reserve>},
@@ -114,6 +114,6 @@ constexpr Implementation table[] = {
 
 }  // namespace
 
-Table for_maps() { return table; }
+Table for_maps() { return map_table; }
 
 }  // namespace weir::helpers

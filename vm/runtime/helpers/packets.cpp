@@ -213,7 +213,7 @@ int redirect_to_neighbour(uint32_t, const uint8_t*, uint32_t size, uint64_t flag
 int redirect_to_peer(uint32_t, uint64_t flags) { return tc_redirect(flags == 0); }
 int redirect_clone(Frame&, uint32_t, uint64_t flags) { return flags <= BPF_F_INGRESS ? 0 : -EINVAL; }
 
-constexpr Implementation table[] = {
+constexpr Implementation packet_table[] = {
     {BPF_FUNC_skb_load_bytes, adapted<load_bytes>},
     {BPF_FUNC_skb_load_bytes_relative, adapted<load_bytes_relative>},
     {BPF_FUNC_skb_store_bytes, adapted<store_bytes>},
@@ -241,6 +241,6 @@ constexpr Implementation table[] = {
 
 }  // namespace
 
-Table for_packets() { return table; }
+Table for_packets() { return packet_table; }
 
 }  // namespace weir::helpers

@@ -6,8 +6,8 @@
 namespace weir::test {
 namespace {
 
-constexpr uint16_t limit = 256;
-using Table = print::Conversations<print::Ipv4Address, limit>;
+constexpr uint16_t table_limit = 256;
+using Table = print::Conversations<print::Ipv4Address, table_limit>;
 constexpr Table::Endpoint server{{10, 0, 0, 1}, 443};
 
 /// Zero if the conversation is new, and otherwise its port.
@@ -30,10 +30,10 @@ void directions_share_origins() {
 
 void the_latest_survive() {
     Table table;
-    for (uint16_t port = 1; port <= 10 * limit; ++port) {
+    for (uint16_t port = 1; port <= 10 * table_limit; ++port) {
         expect_equal(origin(table, port), 0U, "a new conversation's origin");
         Table copy = table;
-        const uint16_t oldest = std::max(port - limit + 1, 1);
+        const uint16_t oldest = std::max(port - table_limit + 1, 1);
         expect_equal(origin(copy, oldest), oldest);
     }
 }
@@ -41,14 +41,14 @@ void the_latest_survive() {
 void the_idle_are_forgotten_first() {
     Table table;
     origin(table, 1);
-    for (uint16_t port = 2; port <= 10 * limit; ++port) {
+    for (uint16_t port = 2; port <= 10 * table_limit; ++port) {
         origin(table, port);
         if (port % 100 == 0) expect_equal(origin(table, 1), 1U, "a busy conversation's origin");
     }
-    expect_equal(origin(table, 8 * limit - 1), 0U, "an idle conversation's origin");
+    expect_equal(origin(table, 8 * table_limit - 1), 0U, "an idle conversation's origin");
 }
 
-const Suite suite("print conversations", [] {
+const Suite conversations_suite("print conversations", [] {
     return Cases{
         {"directions share origins", directions_share_origins},
         {"the latest survive", the_latest_survive},

@@ -40,7 +40,7 @@ void check_damage(std::string_view flags, uint64_t seed) {
     }
 }
 
-const Suite suite("print damaged packets", [] {
+const Suite hostile_suite("print damaged packets", [] {
     Cases cases;
     for (const char* flags :
          {"", "q", "et", "qett", "S#ttt", "vtttt", "evvttttt", "vvv", "x", "xx", "X", "XX", "A", "AA"})

@@ -104,7 +104,7 @@ void check_times(std::string_view flags) {
     }
 }
 
-Cases cases() {
+Cases tcpdump_cases() {
     Cases all = {
         {"every shape of IPv6 address", every_shape_of_ipv6_address},
         {"numbers of every length", numbers_of_every_length},
@@ -122,7 +122,7 @@ Cases cases() {
     return all;
 }
 
-const Suite suite("print against tcpdump", cases);
+const Suite tcpdump_suite("print against tcpdump", tcpdump_cases);
 
 }  // namespace
 }  // namespace weir::test
