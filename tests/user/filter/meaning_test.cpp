@@ -194,6 +194,11 @@ const Suite example_suite("filter: departures", [] {
 const Suite reference_suite("filter: against the reference", [] {
     Cases cases{{"generated expressions", agrees_with_the_reference},
                 {"depth is counted", depth_is_counted},
+                {"a link whose packets libpcap takes for every protocol",
+                 [] {
+                     const Frames frames{"MGC\x80"s + frame_of(Shape{}), frame_of(Shape{})};
+                     expect_equal(selection("ip and ip6 and arp", frames, DLT_JUNIPER_ETHER), "10");
+                 }},
                 {"the reference agrees with tshark", reference_agrees_with_tshark}};
     for (const int link : {DLT_LINUX_SLL, DLT_LINUX_SLL2, DLT_NETANALYZER, DLT_C_HDLC})
         cases.push_back({link_type_name(link), [=] { agrees_on_link(link, true); }});

@@ -28,6 +28,7 @@ FormulaId Meaning::of(const Clause& clause) {
 }
 
 FormulaId Meaning::of_primitive(const Clause& clause) try {
+    if (!source.header() && !clause.words.empty() && routines.confuses_protocols()) return mean(Foreign{}, clause);
     return std::visit([&](const auto& form) { return mean(form, clause); }, clause.form);
 } catch (const Routines::Refused& refused) {
     const bool needs_ethernet = refused.cause.find("ethernet") != std::string::npos || clause.orders_tags ||

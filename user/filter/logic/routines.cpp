@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "user/filter/literal.hpp"
 #include "vm/classic/opcodes.hpp"
@@ -32,8 +33,17 @@ classic::Filter Routines::compile(uint32_t layer, const std::string& words) {
 
 uint32_t Routines::add(uint32_t layer, const std::string& words) {
     if (const auto known = numbers_.find({layer, words}); known != numbers_.end()) return known->second;
-    routines_.push_back(compile(layer, words));
+    routines_.push_back(compile(layer, "(" + words + ")"));
     return numbers_[{layer, words}] = routines_.size() - 1;
+}
+
+bool Routines::confuses_protocols() try {
+    const auto parts = [](const classic::Instruction& in) { return std::tie(in.code, in.jt, in.jf, in.k); };
+    if (!confuses_protocols_)
+        confuses_protocols_ = std::ranges::equal(compile(0, "ip"), compile(0, "ip6"), {}, parts, parts);
+    return *confuses_protocols_;
+} catch (const Refused&) {
+    return *(confuses_protocols_ = false);
 }
 
 void Routines::add_probes(uint32_t layer) {

@@ -31,6 +31,9 @@ public:
 
     /// Throws `Refused` if libpcap can find no protocol in that layer.
     void add_probes(uint32_t layer);
+    /// Whether libpcap takes each packet of the link for IPv4 and IPv6 at once, as on Juniper's, so that no one type
+    /// fits.
+    bool confuses_protocols();
     const std::vector<Probe>& probes(uint32_t layer) const { return probes_.at(layer); }
 
 private:
@@ -39,6 +42,7 @@ private:
     Link link_;
     const std::vector<Layer>& layers_;
     PcapHandle handle_;
+    std::optional<bool> confuses_protocols_;
     std::vector<classic::Filter> routines_;
     std::map<std::pair<uint32_t, std::string>, uint32_t> numbers_;
     std::map<uint32_t, std::vector<Probe>> probes_;

@@ -3,6 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "user/filter/literal.hpp"
+
 namespace weir::filter {
 namespace {
 
@@ -29,6 +31,10 @@ Clause* term_in(Clause& operand, Group::Kind chain) {
 
 void absorb(Clause& first, const Clause& later) {
     first.merged += 1 + later.merged;
+    if (first.words.empty() || later.words.empty() || first.merged >= max_connectives)
+        first.words.clear();
+    else
+        first.words += "or " + later.words;
     std::visit(
         [&]<class Form>(Form& form) {
             if constexpr (requires { form.values; }) {

@@ -42,10 +42,9 @@ public:
 
     Clause run() {
         Form form = qualifiers_.side && !has_odd_mask_ ? native_form() : Foreign{};
-        if (!std::holds_alternative<Foreign>(form) && !std::holds_alternative<OuterType>(form))
-            return {std::move(form), tokens_.text_since(first_)};
-        if (is_list()) fail("a list cannot follow these qualifiers", "write: host @FILE, net @FILE or port @FILE");
-        return {std::move(form), tokens_.text_since(first_), words()};
+        if (is_list() && std::holds_alternative<Foreign>(form))
+            fail("a list cannot follow these qualifiers", "write: host @FILE, net @FILE or port @FILE");
+        return {std::move(form), tokens_.text_since(first_), is_list() ? "" : words()};
     }
 
 private:
