@@ -149,10 +149,13 @@ private:
         if (!is_steady(index, pointer.number.is_constant() ? std::optional(Extent{bytes.begin, place}) : std::nullopt))
             return true;
         const Number& n = value(index).number;
-        const bool is_safe =
-            is_pointer_offset(n) && regions_.allow(*state_, pointer, offsets_of(n, bytes), n.is_constant());
+        const bool is_negative = signed_low(n) < 0 && !n.is_constant();
+        const bool is_safe = !is_negative && is_pointer_offset(n) &&
+                             regions_.allow(*state_, pointer, offsets_of(n, bytes), n.is_constant());
         const Extent bounds = regions_.bounds(*state_, pointer, bytes.begin);
-        return admit_number(index, !is_safe, {bounds.begin - bytes.begin, bounds.end - bytes.end}, sure.furthest);
+        const Guard::Interval interval{bounds.begin - bytes.begin, bounds.end - bytes.end};
+        if (is_negative && interval.low < 0) guard(index).bias = std::max<int64_t>(known(index).bias, -interval.low);
+        return admit_number(index, !is_safe, interval, sure.furthest);
     }
 
     void run_mended(const Alu& in, Reg pointer, std::optional<Reg> amount, const std::function<void()>& run_it) {
@@ -163,9 +166,16 @@ private:
             const Number& n = old_amount.number;
             value(*amount) = Value::of(signed_between(clamped(signed_low(n)), clamped(signed_high(n))));
         }
+        const Number bias = Number::exactly(amount ? known(*amount).bias : 0);
+        const bool is_biased = bias != Number::exactly(0);
+        if (is_biased) value(*amount) = Value::of(arithmetic::add(value(*amount).number, bias));
         if (stays_null) value(pointer).maybe_null = false;
         run_it();
-        if (is_clamped && *amount != in.dst) value(*amount) = old_amount;
+        if (is_biased) {
+            value(in.dst).number = arithmetic::subtract(value(in.dst).number, bias);
+            value(in.dst).tie = {};
+        }
+        if ((is_clamped || is_biased) && *amount != in.dst) value(*amount) = old_amount;
         if (!stays_null) return;
         value(pointer).maybe_null = value(in.dst).maybe_null = old_pointer.maybe_null;
         if (old_pointer.is_zero())
@@ -180,6 +190,8 @@ private:
         const Reg reg = reference.through;
         if (!admit_null(reg)) return false;
         if (reg != frame_pointer && !admit_reach(reference)) return false;
+        if (value(reg).type != Type::stack && signed_low(value(reg).number) < 0 && reference.bytes.begin > 0)
+            guard(reg).is_shifted = true;
         if (reference.reads) zero_unwritten(value(reg), reference.bytes);
         return true;
     }

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include "vm/rewrite/guards.hpp"
 #include "vm/rewrite/harness.hpp"
@@ -69,7 +69,23 @@ private:
             if (guard.within) write_interval(code, reg, *guard.within, harness_.stop_at(pc, guard.blamed));
             if (guard.reach) write_reach(code, pc, reg, *guard.reach, harness_.stop_at(pc, guard.blamed));
         }
+        for (const auto& [reg, guard] : guards)
+            if (guard.is_shifted) shift_access(pc, reg);
         if (const auto* in = std::get_if<Alu>(&original_.code[pc])) mend(pc, *in, guards);
+    }
+
+    void shift_access(Pc pc, Reg pointer) {
+        Instruction access = original_.code[pc];
+        auto* load = std::get_if<Load>(&access);
+        auto* store = std::get_if<Store>(&access);
+        const int32_t offset = std::exchange((load    ? load->from
+                                              : store ? store->to
+                                                      : std::get<Atomic>(access).at)
+                                                 .offset,
+                                             0);
+        editor_.before(pc).apply(AluOp::add, pointer, offset);
+        editor_.instead_of(pc).add(access);
+        if (!register_use(access).written[pointer]) editor_.instead_of(pc).apply(AluOp::add, pointer, -offset);
     }
 
     bool never_passes(Pc pc) const { return guards_.impassable.contains(pc); }
@@ -137,6 +153,7 @@ private:
         for (const auto& [reg, guard] : guards) {
             if (guard.stays_null) nullable = reg;
             if (guard.is_clamped) clamped = reg;
+            if (guard.bias != 0) return add_with_bias(pc, in, reg, guard.bias);
         }
         if (!nullable && !clamped) return;
         Snippet& code = editor_.instead_of(pc);
@@ -152,6 +169,12 @@ private:
         code.add(in);
         work.give_back();
         if (nullable) code.jump(done).bind(null).set(in.dst, 0).bind(done);
+    }
+
+    void add_with_bias(Pc pc, const Alu& in, Reg index, int32_t bias) {
+        editor_.before(pc).apply(AluOp::add, index, bias);
+        editor_.after(pc).apply(AluOp::add, in.dst, -bias);
+        if (index != in.dst) editor_.after(pc).apply(AluOp::add, index, -bias);
     }
 
     void clamp(Snippet& code, Reg reg) {

@@ -41,9 +41,11 @@ struct Guard {
     std::optional<Reach> reach;
     Pc blamed = 0;  ///< The access that a failure of `within` or `reach` is counted against.
 
-    // These two mend an addition to a pointer, which may never be used, and so they stop no run.
-    bool stays_null = false;
-    bool is_clamped = false;  ///< To `max_addend` either way.
+    // The rest stop no run. They put the instruction in a form that the verifiers accept.
+    bool stays_null = false;  ///< A pointer that is moved before it is tested.
+    bool is_clamped = false;  ///< An addend, to `max_addend` either way.
+    int32_t bias = 0;         ///< Linux refuses a negative index, so this is added to it and taken from the sum.
+    bool is_shifted = false;  ///< Nor may a pointer lie before its region, so it takes over the access's own offset.
 
     bool operator==(const Guard&) const = default;
 };

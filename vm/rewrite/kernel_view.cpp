@@ -27,7 +27,8 @@ void run_alu(const Alu& in, State& state, const std::function<void()>& step) {
     step();
     Value& result = state[in.dst];
     if (divides(in.op)) result = Value::of(any_number(bits_in(in.width) / 8));
-    if (result.is_in_packet() && in.op != AluOp::mov) after_move(result, amount, in.op == AluOp::sub);
+    const bool is_indexed = (result.type == Type::map_value || result.type == Type::record) && !amount.is_constant();
+    if ((result.is_in_packet() || is_indexed) && in.op != AluOp::mov) after_move(result, amount, in.op == AluOp::sub);
 }
 
 /// Only what was stored at the start of a slot is remembered, and zeros.
