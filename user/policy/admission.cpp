@@ -3,6 +3,7 @@
 #include "user/policy/admission.hpp"
 
 #include <fmt/core.h>
+#include <linux/bpf.h>
 
 #include <algorithm>
 #include <utility>
@@ -29,7 +30,8 @@ public:
         check_tail_calls();
         for_each_program([&] { confine_original(); });
         follow_flows();
-        for_each_program([&] { meter_confined(); });
+        for_each_program([&] { meter_confined(current_ == 0); });
+        if (first_is_a_target()) separate_entry();
         return std::move(admission_);
     } catch (const Refusal& refusal) {
         return Denial{current_, refusal};
@@ -93,18 +95,41 @@ private:
         admission_.map_labels = std::move(stores.maps);
     }
 
-    void meter_confined() {
+    void meter_confined(bool is_entry) { admission_.programs.push_back(finished(metered(is_entry))); }
+
+    Program metered(bool is_entry) const {
         const Hook& hook = *programs_[current_].hook;
         Metering metering;
-        if (current_ == 0)
+        if (is_entry)
             metering.verdict_once_spent =
                 policy_.fails_closed && policy_.actions & drops ? hook.drop_verdict : hook.neutral_verdict;
         if (handled_[current_] & secret_label)
             metering.flat_price =
                 prove(programs_[current_], {.prices_helpers = true}).verified.facts().max_instructions;
-        Judgement judgement = options_.prover(meter(confined_[current_], metering, admission_.ledger), verdicts());
+        return meter(confined_[current_], metering, admission_.ledger);
+    }
+
+    Verified finished(Program program) const {
+        if (!admission_.programs.empty()) program.maps = admission_.programs.front().program().maps;
+        Judgement judgement = options_.prover(std::move(program), verdicts());
         if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(*refusal);
-        admission_.programs.push_back(std::get<Verified>(std::move(judgement)));
+        return std::get<Verified>(std::move(judgement));
+    }
+
+    bool first_is_a_target() const {
+        const Program& first = programs_.front();
+        return std::ranges::any_of(*first.maps, [&](const MapSpec& map) {
+            return map.type == BPF_MAP_TYPE_PROG_ARRAY &&
+                   std::ranges::count(map.members, first.name, &MapSpec::Member::name) != 0;
+        });
+    }
+
+    /// Tail calls find a program by its name, so that goes to a copy which does not check the allowance.
+    void separate_entry() {
+        Program entry = admission_.programs.front().program();
+        entry.name += ".entry";
+        admission_.programs.front() = finished(std::move(entry));
+        meter_confined(false);
     }
 
     std::span<const Program> programs_;

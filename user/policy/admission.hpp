@@ -14,7 +14,9 @@ struct AdmissionOptions {
 };
 
 struct Admission {
-    std::vector<Verified> programs;  ///< In the order that they were given, and all with the same `maps`.
+    /// In the order that they were given, and all with the same `maps`. If a program array names the first, then that
+    /// is called NAME.entry here, and the one for tail calls comes last.
+    std::vector<Verified> programs;
     Ledger ledger;
     std::vector<Labels> map_labels;  ///< What can have shaped each map.
     uint64_t max_instructions = 0;   ///< Of the programs' own, for one packet, tail calls included.

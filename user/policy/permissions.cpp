@@ -38,6 +38,10 @@ void check_map(const Program& program, MapIndex index, const Policy& policy) {
     if (!policy.allows(*kind) && !map.is_global_data)
         refuse(fmt::format("is of the kind \"{}\", which is not among the policy's maps", kind->name));
     if (map.pinned) refuse("asks to be pinned, and no policy lets a map outlive its program", "remove its pinning");
+    // The proof takes constants as known, so they decide which code is kept, and whether it is accepted at all.
+    if (map.frozen && (policy.secret.maps.contains(map.name) || policy.untrusted.maps.contains(map.name)))
+        refuse("holds constants, so it cannot be among the policy's secret or untrusted maps",
+               "keep that data in an array");
     if (map.name.starts_with("weir.")) refuse("has a name that weir keeps for its own");
 }
 

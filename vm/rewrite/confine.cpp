@@ -107,8 +107,8 @@ private:
         const Number index = in.index ? survey_.value(pc, *in.index)->number : Number::exactly(0);
         Snippet& code = editor_.instead_of(pc).set(r2, in.index ? Operand(*in.index) : 0);
         code.add(Alu{AluOp::add, Width::w32, r2, in.offset});
-        gate_.read(code, pc, arithmetic::apply(AluOp::add, 32, index, Number::exactly(int64_t{in.offset})), word,
-                   in.size);
+        gate_.try_to_read(code, pc, arithmetic::apply(AluOp::add, 32, index, Number::exactly(int64_t{in.offset})), word,
+                          in.size);
         code.jump_if(r0, Condition::ne, 0, too_short).load(r0, word, in.size);
         if (in.size > 1) code.add(ByteSwap{ByteSwap::Order::big, in.size, r0});
 
@@ -124,8 +124,8 @@ private:
         if (helper.number == BPF_FUNC_perf_event_output) guard_appended_packet(pc);
         for (uint8_t reg = r1; const Helper::Argument argument : helper.arguments) copy_out(pc, Reg{reg++}, argument);
         if (is_marked_read(original_.code, pc)) {
-            editor_.before(pc).set(r5,
-                                   secret_read_mark);  // The program's own mark may be dead code, which is left out.
+            // The program's own mark may be dead code, which is left out.
+            editor_.before(pc).set(r5, secret_read_mark);
         } else if (is_packet_read(in)) {
             const std::optional<uint64_t> size = survey_.constant(pc, r4);
             gate_.guard(editor_.before(pc), pc, arithmetic::truncate(survey_.value(pc, r2)->number, 32),

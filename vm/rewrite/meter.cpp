@@ -109,7 +109,7 @@ private:
             if (is_tail_call(pc) || std::holds_alternative<Exit>(original_.code[pc]))
                 settle(pc, std::exchange(owed, 0), place.is_clean);
         }
-        const Pc last = block(id).last;
+        const Pc last = block(id).last - std::holds_alternative<Filler>(original_.code[block(id).last]);
         const auto [target, next] = successors(id);
         if (target != no_block) correct(editor_.when_taken(last), target, owed, place.is_clean);
         if (next != no_block) correct(editor_.after(last), next, owed, place.is_clean);

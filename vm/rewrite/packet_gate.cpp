@@ -15,8 +15,6 @@ PacketGate::PacketGate(Editor& editor, Harness& harness, PacketParts guarded)
 
 void PacketGate::guard(Snippet& code, Pc pc, const Number& offset, std::optional<std::vector<Extent>> wanted) {
     if (guarded_ == 0 || (wanted && wanted->empty())) return;
-    if (!spans_)
-        spans_ = find_secret_spans(editor_, guarded_, is_xdp_ ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes);
 
     // A read past the packet's end copies nothing, and the program is left to find that out.
     const Pc harmless = editor_.new_label();
@@ -29,6 +27,13 @@ void PacketGate::guard(Snippet& code, Pc pc, const Number& offset, std::optional
     }
     code.bind(harmless);
 }
+
+const SecretSpans& PacketGate::spans() {
+    if (!spans_) spans_ = find_secret_spans(editor_, guarded_, reader());
+    return *spans_;
+}
+
+int32_t PacketGate::reader() const { return is_xdp_ ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes; }
 
 void PacketGate::refuse_if_certain(Pc pc, const Number& offset, Extent wanted) const {
     const bool is_address = guarded_ & address_part && hook_.starts_at_link_header &&
@@ -52,8 +57,8 @@ void PacketGate::check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Ex
         code.jump_if(r0, condition, static_cast<int32_t>(stretch ? stretch->end : 0), target);
     };
     const Pc stop = harness_.stop_at(pc);
-    compare_end_with(spans_->rest, Condition::slt, stop);
-    for (const Address span : spans_->in_headers) {
+    compare_end_with(spans().rest, Condition::slt, stop);
+    for (const Address span : spans().in_headers) {
         const Pc apart = editor_.new_label();
         compare_end_with(span, Condition::sge, apart);
         distance_to(span + 4).jump_if(r0, Condition::sgt, static_cast<int32_t>(stretch ? stretch->begin : 0), stop);
@@ -62,9 +67,21 @@ void PacketGate::check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Ex
 }
 
 void PacketGate::read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size) {
+    if (guarded_ != 0) {
+        refuse_if_certain(pc, offset, {0, size});
+        check_stretch(code, pc, harness_.reach(code, pc, spans().rest, r5).base, Extent{0, size});
+    }
+    copy(code.set(r4, size), pc, to);
+}
+
+void PacketGate::try_to_read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size) {
     guard(code.set(r4, size), pc, offset, {{{0, size}}});
+    copy(code, pc, to);
+}
+
+void PacketGate::copy(Snippet& code, Pc pc, Address to) {
     harness_.load_context(code, pc, r1);
-    code.point_at(r3, to).call(is_xdp_ ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes);
+    code.point_at(r3, to).call(reader());
 }
 
 void PacketGate::write(Snippet& code, Pc pc, Address from, int32_t size) {
@@ -89,7 +106,8 @@ void PacketGate::measure(Snippet& code) const {
 void PacketGate::follow(Pc pc, const Helper& helper) { changes_.emplace_back(pc, &helper); }
 
 void PacketGate::finish() {
-    if (!length_) return;
+    if (!length_ && !spans_) return;
+    length();
     measure(editor_.on_entry(0).set(r6, r1));
     editor_.on_entry(0).store(*length_, r0, 4).set(r1, r6);
     for (const auto& [pc, helper] : changes_) {

@@ -14,6 +14,8 @@ public:
     /// those given, anywhere. It changes r0 and r5. `offset` is what is known of r2.
     void guard(Snippet& code, Pc pc, const Number& offset, std::optional<std::vector<Extent>> wanted);
     /// Copies `size` bytes from offset r2 if the guard lets it, as a call would, with the helper's result in r0.
+    void try_to_read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size);
+    /// The same, for bytes that are proven to lie within the packet.
     void read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size);
     void write(Snippet& code, Pc pc, Address from, int32_t size);
 
@@ -24,6 +26,9 @@ public:
     void finish();
 
 private:
+    const SecretSpans& spans();
+    int32_t reader() const;
+    void copy(Snippet& code, Pc pc, Address to);
     void refuse_if_certain(Pc pc, const Number& offset, Extent wanted) const;
     void check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Extent> stretch);
     /// As a call would, with the context in r1 and the result in r0.

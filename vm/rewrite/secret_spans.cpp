@@ -5,6 +5,7 @@
 
 #include <fmt/args.h>
 #include <fmt/format.h>
+#include <linux/bpf.h>
 
 namespace weir {
 namespace {
@@ -14,6 +15,9 @@ constexpr std::string_view read_header = R"(
     mov r1, r6; mov r2, r7; add r2, {at}; mov r3, r10; add r3, {buffer}; mov r4, {size}; call {reader}
     jne r0, 0, done
 )";
+
+/// What follows the IP packet is secret, so it must not decide where the secrets are.
+constexpr std::string_view within_ip_packet = "mov r2, r7; add r2, {end}; jgt r2, r9, done";
 
 constexpr std::string_view ethernet = R"(
     stw [r10{link_end:+}], 12
@@ -33,9 +37,8 @@ constexpr std::string_view vlan_tag = R"(
 
 constexpr std::string_view bare_ip = R"(
     mov r7, 0
-    {read_version}
-    ldxb r8, [r10{buffer:+}]; rsh r8, 4
-    jeq r8, 4, ipv4; jeq r8, 6, ipv6
+    ldxw r8, [r6+{protocol}]; be16 r8
+    jeq r8, 0x0800, ipv4; jeq r8, 0x86dd, ipv6
 )";
 
 // The header's checksum comes just before the addresses, and options, which can hold more of them, just after. A
@@ -91,7 +94,8 @@ transport:
     jne r8, 6, done
     {read_data_offset}
     ldxb r1, [r10{buffer:+}]; rsh r1, 4; lsh r1, 2; jlt r1, 20, done
-    {tcp_options}
+    jeq r1, 20, +6; mov r0, r7; add r0, 20; stxw [r10{options:+}], r0
+    mov r0, r7; add r0, r1; stxw [r10{options_end:+}], r0
     mov r2, 16
 ported:
     stxw [r10{ports:+}], r7; mov r0, r7; add r0, 4; stxw [r10{ports_end:+}], r0
@@ -150,20 +154,21 @@ SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader
     span("flow_label", flow_parts);
     span("ports", port_part);
     span("checksum", all_parts);
+    span("options", flow_parts);  // Multipath TCP's hold addresses and ports.
 
-    const auto read = [&](const std::string& text, int at, int size) {
-        name(text, fmt::format(fmt::runtime(read_header), fmt::arg("at", at), fmt::arg("size", size),
-                               fmt::arg("buffer", buffer.offset), fmt::arg("reader", reader)));
+    const auto read = [&](const std::string& text, int at, int size, std::string check = {}) {
+        name(text,
+             fmt::format(fmt::runtime(check += read_header), fmt::arg("at", at), fmt::arg("size", size),
+                         fmt::arg("end", at + size), fmt::arg("buffer", buffer.offset), fmt::arg("reader", reader)));
     };
     read("read_type", -2, 2);
-    read("read_version", 0, 1);
     read("read_ip", 0, 10);
-    read("read_extension", 0, 4);
-    read("read_data_offset", 12, 1);
+    read("read_extension", 0, 4, std::string(within_ip_packet));
+    read("read_data_offset", 12, 1, std::string(within_ip_packet));
+    name("protocol", offsetof(__sk_buff, protocol));
     name("buffer", buffer.offset);
     name("rest", spans.rest.offset);
     name("icmp_size", secret & flow_parts ? 2 : 8);
-    name("tcp_options", secret & flow_parts ? "mov r1, 20" : "");  // Multipath TCP's hold addresses and ports.
     name("payload", secret & payload_part ? "" : fmt::format("mov r1, {}", far_away));
 
     Snippet& entry = editor.on_entry(0);

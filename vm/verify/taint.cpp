@@ -26,6 +26,12 @@ bool remembers_look_ups(const MapSpec& map) {
     return map.type == BPF_MAP_TYPE_LRU_HASH || map.type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
 }
 
+/// These take bytes for a header, and show them in their result or the context. A program that may call them can first
+/// put the payload there.
+bool parses_packet(const Helper& helper) {
+    return helper.number == BPF_FUNC_skb_vlan_pop || helper.number == BPF_FUNC_skb_ecn_set_ce;
+}
+
 }  // namespace
 
 bool Taint::join(const Taint& other) {
@@ -100,7 +106,8 @@ void TaintStep::call(const Helper& helper) {
 
 Labels TaintStep::source_of(const Helper& helper) {
     if (helper.traits & Helper::reads_clock) return taint_->clock | stores_.clock;
-    if (helper.traits & Helper::reveals_packet || is_marked_read(code_, pc_)) return take(all_parts);
+    if (helper.traits & Helper::reveals_packet || parses_packet(helper) || is_marked_read(code_, pc_))
+        return take(all_parts);
     return helper.traits & Helper::reveals_flow ? take(flow_parts) : 0;
 }
 
