@@ -1,6 +1,7 @@
 // Checks the IPv4 header checksum, and the TCP or UDP checksum over the whole segment.
 #include "weir.h"
 
+/// Where the payload is secret, a verdict may not tell of it. Then clear this.
 const volatile bool drop_bad = true;
 
 enum { max_segment = 9216, chunk_size = 128 };
@@ -28,7 +29,7 @@ static long add_chunk(__u64 index, struct summing* summing) {
     const __u64 offset = summing->start + index * chunk_size;
     const __u64 size = weir_clamp_size(summing->end - offset, chunk_size);
     __be32 words[chunk_size / 4] __attribute__((aligned(8))) = {0};  // The zeros pad a last chunk.
-    if (bpf_xdp_load_bytes(summing->context, offset, words, size) != 0) {
+    if (!weir_read_secret(weir_xdp_frame(summing->context), offset, words, size)) {
         summing->cut_short = true;
         return stop;
     }
@@ -52,14 +53,14 @@ static __always_inline __u64 pseudo_header_sum(struct weir_flow flow, __u16 size
     return weir_address_sum(flow.src) + weir_address_sum(flow.dst) + bpf_htons(flow.protocol) + bpf_htons(size);
 }
 
-static __always_inline enum outcome judge_segment(struct xdp_md* context, struct weir_packet* packet) {
+static __always_inline enum outcome judge_segment(struct xdp_md* context, const struct weir_packet* packet) {
     const struct weir_frame frame = weir_xdp_frame(context);
-    if (!weir_parse_transport(frame, packet) || packet->fragment || packet->rerouted) return unchecked;
+    if (packet->fragment || packet->rerouted) return unchecked;
 
     __u64 size = packet->end - packet->transport;
     enum outcome bad = bad_tcp;
     if (packet->flow.protocol == IPPROTO_UDP) {
-        const struct udphdr* udp = weir_peek(frame, packet->transport, struct udphdr);
+        const struct udphdr* udp = weir_peek_secret(frame, packet->transport, struct udphdr);
         if (!udp) return unchecked;
         if (udp->check == 0) return packet->ipv6 ? bad_udp : unchecked;  // Only over IPv4 may a sender leave it out.
         if (bpf_ntohs(udp->len) < sizeof *udp || bpf_ntohs(udp->len) > size) return bad_udp;
@@ -76,9 +77,12 @@ int check_checksums(struct xdp_md* context) {
     struct weir_packet packet;
     if (!weir_parse_ip(weir_xdp_frame(context), &packet)) return XDP_PASS;
 
+    // Headers are read before any sum is, since no guarded read may depend on a secret.
+    const bool has_segment = weir_parse_transport(weir_xdp_frame(context), &packet);
+
     enum outcome outcome = good;
     if (!packet.ipv6) outcome = judge(context, packet.network, packet.transport - packet.network, 0, bad_ipv4);
-    if (outcome == good) outcome = judge_segment(context, &packet);
+    if (outcome == good) outcome = has_segment ? judge_segment(context, &packet) : unchecked;
 
     __u64* count = bpf_map_lookup_elem(&outcomes, &(enum outcome){outcome});
     if (count) ++*count;

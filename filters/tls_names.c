@@ -1,6 +1,9 @@
 // Reports the server name in each TLS ClientHello, on any port, and keeps only those packets.
 #include "weir.h"
 
+/// Where the payload is secret, a verdict may not tell which packets are hellos. Then set this, to keep them all.
+const volatile bool keep_all = false;
+
 enum { max_extensions = 32, name_size = 256 };
 enum { drop = 0, keep = -1 };
 
@@ -46,14 +49,14 @@ struct __attribute__((packed)) name_list {
 
 static __always_inline bool starts_hello(struct weir_frame frame, __u32 at) {
     enum { handshake = 22, client_hello = 1 };
-    const struct hello_start* start = weir_peek(frame, at, struct hello_start);
+    const struct hello_start* start = weir_peek_secret(frame, at, struct hello_start);
     return start && start->content_type == handshake && start->major_version == 3 &&
            start->message_type == client_hello;
 }
 
 /// Steps over a field that starts with its length, in one byte or two.
 static __always_inline bool skip_field(struct weir_frame frame, __u32* at, __u32 length_size) {
-    const __be16* length = weir_peek(frame, *at, __be16);
+    const __be16* length = weir_peek_secret(frame, *at, __be16);
     if (!length) return false;
     *at += length_size + (length_size == 1 ? bpf_ntohs(*length) >> 8 : bpf_ntohs(*length));
     return true;
@@ -72,7 +75,7 @@ static __noinline __u32 find_name_list(struct __sk_buff* skb, __u32 at) {
     at += sizeof(__be16);
     __u32 found = 0;
     for (int i = 0; i < max_extensions && at < end && !found; ++i) {
-        const struct extension* extension = weir_peek(frame, at, struct extension);
+        const struct extension* extension = weir_peek_secret(frame, at, struct extension);
         if (!extension) break;
         at += sizeof *extension;
         if (extension->type == bpf_htons(server_name)) found = at;
@@ -81,8 +84,7 @@ static __noinline __u32 find_name_list(struct __sk_buff* skb, __u32 at) {
     return found;
 }
 
-SEC("socket")
-int extract_tls_names(struct __sk_buff* skb) {
+static __always_inline int report_name(struct __sk_buff* skb) {
     enum { host_name = 0 };
     const struct weir_frame frame = weir_skb_frame(skb);
     struct weir_packet packet;
@@ -92,7 +94,7 @@ int extract_tls_names(struct __sk_buff* skb) {
 
     const __u32 at = find_name_list(skb, session);
     if (at == 0) return drop;
-    const struct name_list* list = weir_peek(frame, at, struct name_list);
+    const struct name_list* list = weir_peek_secret(frame, at, struct name_list);
     if (!list || list->name_type != host_name) return drop;
     const __u64 length = bpf_ntohs(list->name_length);
     if (length == 0 || length >= name_size || at + sizeof *list + length > packet.end) return drop;
@@ -103,12 +105,18 @@ int extract_tls_names(struct __sk_buff* skb) {
         return keep;
     }
     *hello = (struct hello){.flow = packet.flow};
-    if (bpf_skb_load_bytes(skb, at + sizeof *list, hello->server_name, weir_clamp_size(length, name_size)) != 0) {
+    if (!weir_read_secret(frame, at + sizeof *list, hello->server_name, weir_clamp_size(length, name_size))) {
         bpf_ringbuf_discard(hello, 0);
         return drop;
     }
     bpf_ringbuf_submit(hello, 0);
     return keep;
+}
+
+SEC("socket")
+int extract_tls_names(struct __sk_buff* skb) {
+    const int verdict = report_name(skb);
+    return keep_all ? keep : verdict;
 }
 
 WEIR_LICENSE;

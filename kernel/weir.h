@@ -112,6 +112,13 @@ static __always_inline bool weir_read_secret(struct weir_frame frame, __u32 offs
 /// A pointer to the `type` at `offset`, or null. It lasts until the end of the enclosing block.
 #define weir_peek(frame, offset, type) ((type*)weir_peek_bytes(frame, offset, &(type){0}, sizeof(type)))
 
+/// As `weir_peek`, but to a copy that `weir_read_secret` made.
+#define weir_peek_secret(frame, offset, type) ((type*)weir_secret_bytes(frame, offset, &(type){0}, sizeof(type)))
+
+static __always_inline void* weir_secret_bytes(struct weir_frame frame, __u32 offset, void* buffer, __u32 size) {
+    return weir_read_secret(frame, offset, buffer, size) ? buffer : NULL;
+}
+
 static __always_inline struct in6_addr weir_mapped_address(__be32 ipv4) {
     return (struct in6_addr){.in6_u.u6_addr32 = {0, 0, bpf_htonl(0xffff), ipv4}};
 }
