@@ -15,7 +15,7 @@ namespace {
 static_assert(sizeof(Slot) == sizeof(bpf_insn));
 
 /// Before Linux 6.4 a log that overflows loses its end, which is the reason. Only what is written takes memory.
-constexpr size_t log_size = 256 << 20;
+constexpr size_t log_size = 64 << 20;
 
 std::vector<Slot> with_bodies(const Verified& caller, std::span<const Verified> bodies) {
     std::vector<Slot> slots = caller.program().slots;

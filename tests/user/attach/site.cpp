@@ -1,5 +1,7 @@
 #include "tests/user/attach/site.hpp"
 
+#include <bpf/bpf.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <sys/mount.h>
 
@@ -38,6 +40,17 @@ std::string own_cgroup() {
     fail_test("cgroup2 is not mounted");
 }
 
+/// Debian 12's bpftool is older than tcx, so the kernel is asked. One without tcx has none.
+std::vector<uint32_t> tcx_programs() {
+    constexpr auto ingress = static_cast<bpf_attach_type>(46);
+    std::vector<uint32_t> ids(64);
+    uint32_t count = ids.size();
+    const int result =
+        bpf_prog_query(static_cast<int>(if_nametoindex("near")), ingress, 0, nullptr, ids.data(), &count);
+    ids.resize(result == 0 ? count : 0);
+    return ids;
+}
+
 void enter_cgroup(const std::string& path) {
     if (!(std::ofstream(path + "/cgroup.procs") << getpid() << std::flush)) throw system_error(path);
 }
@@ -64,17 +77,12 @@ nlohmann::json Site::json_of(std::string_view script, Place place) const {
 }
 
 std::string Site::witnessed() const {
-    // This bpftool is older than tcx, and shows such a link only by its number.
-    constexpr int tcx_link = 11;
-    const nlohmann::json found =
-        json_of("echo [; bpftool -j net show dev near; echo ,; bpftool -j link; echo ,; bpftool -j prog; echo ]");
-    std::vector<uint32_t> ids;
+    const nlohmann::json found = json_of("echo [; bpftool -j net show dev near; echo ,; bpftool -j prog; echo ]");
+    std::vector<uint32_t> ids = tcx_programs();
     for (const char* hook : {"xdp", "tc"})
         for (const auto& entry : found[0][0][hook]) ids.push_back(entry["id"]);
-    for (const auto& link : found[1])
-        if (link["type"] == tcx_link || link["type"] == "tcx") ids.push_back(link["prog_id"]);
     std::string names;
-    for (const auto& program : found[2])
+    for (const auto& program : found[1])
         if (std::ranges::count(ids, program["id"].get<uint32_t>()) > 0)
             names += (names.empty() ? "" : " ") + program.value("name", "");
     return names;
