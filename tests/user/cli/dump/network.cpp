@@ -7,12 +7,30 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <sstream>
+#include <thread>
 
 #include "vm/base/error.hpp"
 
 namespace weir::test {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+/// A busy kernel leaves frames in a CPU's backlog, for a thread to deliver later.
+bool has_backlog() {
+    constexpr int backlog_column = 12;
+    std::istringstream cpus(read_file("/proc/thread-self/net/softnet_stat"));
+    for (std::string line, word; std::getline(cpus, line);) {
+        std::istringstream columns(line);
+        for (int column = 0; column < backlog_column; ++column) columns >> word;
+        if (word != "00000000") return true;
+    }
+    return false;
+}
+
+}  // namespace
 
 Network::Network() : home_(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)) {
     require_root("for a network namespace");
@@ -42,6 +60,7 @@ void Network::send(const char* interface, const Frames& frames) const {
                 0 &&
             errno != ENOBUFS)
             throw system_error(interface);
+    while (has_backlog()) std::this_thread::sleep_for(1ms);
 }
 
 Capture::Capture(const Network&, std::string_view command, std::string_view ready) {
