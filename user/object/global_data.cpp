@@ -53,6 +53,7 @@ void apply_setting(Maps& maps, const Types* types, std::string_view setting, std
     const std::string_view name = setting.substr(0, equals);
     if (!types) throw Error(file, fmt::format("has no BTF to find {} in", name), "compile it with -g");
 
+    bool is_found = false;  // In a pipeline, several stages may have it.
     for (MapSpec& map : maps) {
         if (!map.is_global_data) continue;
         const auto variables = (*types)[map.value_type].members;
@@ -62,9 +63,9 @@ void apply_setting(Maps& maps, const Types* types, std::string_view setting, std
         const size_t offset = variable->bit_offset / 8;
         map.data.resize(std::max(map.data.size(), offset + bytes.size()));
         std::ranges::copy(bytes, map.data.begin() + offset);
-        return;
+        is_found = true;
     }
-    no_such_variable(maps, *types, name, file);
+    if (!is_found) no_such_variable(maps, *types, name, file);
 }
 
 }  // namespace weir::object

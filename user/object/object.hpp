@@ -23,7 +23,8 @@ struct Object {
         Program program;
         /// Set if it cannot be verified at all: it is of another kind, such as a kprobe, or it cannot be linked.
         std::optional<Refusal> refusal;
-        /// One for each of its functions, in order, or none if the object does not describe them all.
+        /// One for each of its functions, in order, or none if the object does not describe them all. A pipeline has
+        /// those of its stages.
         std::vector<FunctionType> functions;
     };
 
@@ -37,6 +38,7 @@ struct ObjectOptions {
     /// For the programs whose sections name no kind at all. Without it, the hook is worked out from the object.
     const Hook* hook = nullptr;
     std::vector<std::string> settings;  ///< NAME=VALUE, for global variables.
+    std::vector<std::string> then;      ///< FILE[:PROGRAM], for each later stage of a pipeline.
 };
 
 /// Throws an `Error` that names `file` and the damage, if it is not a sound object.

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "user/object/assembly_file.hpp"
+#include "user/object/pipeline.hpp"
 #include "vm/base/error.hpp"
 #include "vm/base/scanner.hpp"
 #include "vm/classic/listing.hpp"
@@ -87,6 +88,7 @@ private:
 }  // namespace
 
 ProgramFile read_program_file(Input& input, const ObjectOptions& options) {
+    if (!options.then.empty()) return read_pipeline({read_program_file(input, {options.hook})}, options);
     std::string bytes = input.read_all(max_program_file_size);
     ProgramFile file{input.name(), bytes.starts_with("\177ELF")};
     if (file.is_elf) {

@@ -24,7 +24,7 @@ struct ProgramFile {
 };
 
 /// Tells the kinds apart by their content. Throws an `Error` if it is none of them. Unless `options` says otherwise,
-/// a file that is not ELF is for the socket hook.
+/// a file that is not ELF is for the socket hook. If it names later stages, the result is their pipeline.
 ProgramFile read_program_file(Input& input, const ObjectOptions& options = {});
 
 /// The entry's own refusal, or else the verifier's judgement.

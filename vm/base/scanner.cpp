@@ -23,6 +23,8 @@ bool remove(std::string_view& text, std::string_view prefix) {
     return true;
 }
 
+}  // namespace
+
 std::string_view take_line(std::string_view& text) {
     remove(text, byte_order_mark);
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
@@ -31,8 +33,6 @@ std::string_view take_line(std::string_view& text) {
     remove(text, "\n");
     return line;
 }
-
-}  // namespace
 
 Scanner::Scanner(std::string_view text, std::string_view file) : file_(file), later_lines_(text) {}
 

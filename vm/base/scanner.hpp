@@ -45,6 +45,8 @@ private:
     uint32_t line_number_ = 0;
 };
 
+/// Removes the first line from `text`, and returns it without its end.
+std::string_view take_line(std::string_view& text);
 /// A line of `text`, as `Scanner` numbers them, without the spaces around it.
 std::string_view line_of(std::string_view text, uint32_t number);
 

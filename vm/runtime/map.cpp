@@ -99,6 +99,15 @@ bool fits(const MapSpec& member, const MapSpec& pattern) {
            (!size_matters || member.max_entries == pattern.max_entries);
 }
 
+/// Programs are verified against the borrower's spec. The kinds left out hold numbers that mean something to one store.
+void check_loan(const Map& lent, const MapSpec& spec) {
+    const auto layout = [](const MapSpec& map) {
+        return std::tuple(map.type, map.key_size, map.value_size, map.max_entries, map.lock_offset, map.frozen);
+    };
+    if (layout(lent.spec()) != layout(spec) || spec.frozen || !(lent.kind().uses & (updates | queues)))
+        throw map_error(spec, "the map that it is to share is not like it, or is of a kind that cannot be shared");
+}
+
 }  // namespace
 
 std::optional<Bytes> Map::get(Bytes key) {
@@ -126,11 +135,14 @@ void Map::copy_value(uint8_t* to, const uint8_t* from) const {
     if (spec_.lock_offset) store(to + *spec_.lock_offset, bpf_spin_lock{});
 }
 
-MapStore::MapStore(std::shared_ptr<const Maps> specs, uint64_t memory_limit) : specs_(std::move(specs)) {
+MapStore::MapStore(std::shared_ptr<const Maps> specs, uint64_t memory_limit, const Lender& lender)
+    : specs_(std::move(specs)) {
     check_memory(*specs_, memory_limit);
     for (const MapSpec& spec : *specs_) {
-        maps_.push_back(spec.is_template ? nullptr : make_map(spec, maps_.size()));
-        if (spec.is_template || spec.data.empty()) continue;
+        const std::shared_ptr<Map> lent = lender && !spec.is_template ? lender(spec) : nullptr;
+        if (lent) check_loan(*lent, spec);
+        maps_.push_back(lent || spec.is_template ? lent : make_map(spec, maps_.size()));
+        if (lent || spec.is_template || spec.data.empty()) continue;
         uint8_t* const first_value = maps_.back()->values();
         require(spec, "the size of its initial data", spec.data.size(), 0, first_value ? spec.value_size : 0);
         std::ranges::copy(spec.data, first_value);
@@ -147,6 +159,10 @@ MapStore::~MapStore() = default;
 Map* MapStore::named(std::string_view name) const {
     const auto found = std::ranges::find_if(maps_, [&](const auto& map) { return map && map->spec().name == name; });
     return found == maps_.end() ? nullptr : found->get();
+}
+
+MapIndex MapStore::index_of(const Map& map) const {
+    return std::ranges::find(maps_, &map, [](const auto& held) { return held.get(); }) - maps_.begin();
 }
 
 void MapStore::set_member(Map& outer, Bytes key, std::string_view name) {

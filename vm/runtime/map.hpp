@@ -71,16 +71,21 @@ public:
         std::string name;
     };
 
+    /// Gives another store's map, to be used in place of a new one, or else null. It must be laid out as the spec says,
+    /// and be a table, a queue or global data.
+    using Lender = std::function<std::shared_ptr<Map>(const MapSpec&)>;
+
     /// Makes the maps, with their initial data and members. Throws an `Error` if the kernel would refuse one, or if
     /// their `memory_bytes` add up to more than the limit. Memory is touched only as it is used.
-    explicit MapStore(std::shared_ptr<const Maps> specs, uint64_t memory_limit = default_memory_limit);
+    explicit MapStore(std::shared_ptr<const Maps> specs, uint64_t memory_limit = default_memory_limit,
+                      const Lender& lender = {});
     ~MapStore();
 
     const Maps& specs() const { return *specs_; }
     /// Null for a template, or for what does not exist.
     Map* at(MapIndex index) const { return index < maps_.size() ? maps_[index].get() : nullptr; }
     Map* named(std::string_view name) const;
-    MapIndex index_of(const Map& map) const { return &map.spec() - specs_->data(); }
+    MapIndex index_of(const Map& map) const;
 
     /// Puts a program in a program array, or a map in a map of maps. Throws an `Error` if it does not fit there.
     void set_member(Map& outer, Bytes key, std::string_view name);
@@ -90,8 +95,14 @@ public:
 
 private:
     std::shared_ptr<const Maps> specs_;
-    std::vector<std::unique_ptr<Map>> maps_;
+    std::vector<std::shared_ptr<Map>> maps_;
     std::vector<std::string> program_names_;
 };
+
+/// For a `Lender`. It keeps `owner` alive, and is null if that has no such map.
+inline std::shared_ptr<Map> lend(const std::shared_ptr<MapStore>& owner, std::string_view name) {
+    Map* const map = owner->named(name);
+    return map ? std::shared_ptr<Map>(owner, map) : nullptr;
+}
 
 }  // namespace weir
