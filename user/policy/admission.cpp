@@ -19,7 +19,7 @@ namespace {
 class Admitter {
 public:
     Admitter(std::span<const Program> programs, const Policy& policy, const AdmissionOptions& options)
-        : programs_(programs),
+        : programs_(programs.begin(), programs.end()),
           policy_(policy),
           options_(options),
           guarded_(policy.secret.parts | policy.untrusted.parts),
@@ -49,6 +49,8 @@ private:
 
     void judge_original() {
         check_declarations(programs_[current_], policy_, options_.cpus);
+        if (options_.first_rewrite)
+            programs_[current_] = options_.first_rewrite(programs_[current_], admission_.ledger);
         check_conduct(originals_.emplace_back(prove(programs_[current_])), policy_);
     }
 
@@ -92,6 +94,7 @@ private:
         handled_.resize(programs_.size());
         for (Stores before; std::exchange(before, stores) != stores;)
             for_each_program([&] { handled_[current_] = trace_flows(confined_[current_], rules, stores); });
+        for (const Labels labels : handled_) admission_.handles_secrets |= (labels & secret_label) != 0;
         admission_.map_labels = std::move(stores.maps);
     }
 
@@ -132,7 +135,7 @@ private:
         meter_confined(false);
     }
 
-    std::span<const Program> programs_;
+    std::vector<Program> programs_;
     const Policy& policy_;
     const AdmissionOptions& options_;
     PacketParts guarded_;

@@ -11,6 +11,8 @@ struct AdmissionOptions {
     unsigned cpus = 1;      ///< That per-CPU maps are charged for.
     bool has_pool = false;  ///< See `Ledger`.
     Prover prover = verify;
+    /// If set, it rewrites each program before any proof is tried, as `sandbox` does.
+    std::function<Program(const Program&, Ledger&)> first_rewrite;
 };
 
 struct Admission {
@@ -20,6 +22,7 @@ struct Admission {
     Ledger ledger;
     std::vector<Labels> map_labels;  ///< What can have shaped each map.
     uint64_t max_instructions = 0;   ///< Of the programs' own, for one packet, tail calls included.
+    bool handles_secrets = false;    ///< Even if they shape no map, they can shape the path that a run takes.
 };
 
 struct Denial {

@@ -85,7 +85,7 @@ void check_conduct(const Surveyed& program, const Policy& policy) {
             if (touch.writes && touch.pointer.is_in_packet()) require(modifies, "writes to the packet");
 
         const Helper* helper = helper_called(instruction);
-        if (!helper) continue;
+        if (!helper || verified.program().origin(pc).is_added) continue;
         const std::string calls = fmt::format("calls bpf_{}", helper->name);
         if (helper->traits & Helper::steers_packet)
             require(steers, calls);

@@ -3,6 +3,7 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <set>
 
 #include "vm/program/helper.hpp"
 #include "vm/rewrite/needed_bytes.hpp"
@@ -32,6 +33,7 @@ public:
     Program run() {
         for (const Pc pc : editor_.reached()) std::visit([&](const auto& in) { rewrite(pc, in); }, original_.code[pc]);
         gate_.finish();
+        if (confinement_.hardened) clear_buffers();
         return harness_.finish();
     }
 
@@ -44,6 +46,22 @@ private:
             return std::ranges::any_of(survey_.values(pc, in->dst), &Value::is_of_packet) ||
                    std::ranges::any_of(survey_.values(pc, *in->src.reg), &Value::is_of_packet);
         });
+    }
+
+    /// Scratch space for a helper to fill.
+    Address buffer(Pc pc, std::string_view name, uint32_t size = 8) {
+        const Address start = editor_.scratch(pc, name, size);
+        note_buffer(editor_.function_at(pc), {start.offset, start.offset + int64_t{size}});
+        return start;
+    }
+
+    void note_buffer(size_t function, Extent bytes) {
+        for (int64_t slot = bytes.begin & -8; slot < bytes.end; slot += 8) buffer_slots_.emplace(function, slot);
+    }
+
+    /// A hardening kernel lets a helper fill only stack that has been written.
+    void clear_buffers() {
+        for (const auto& [function, slot] : buffer_slots_) editor_.on_entry(function).store({frame_pointer, slot}, 0);
     }
 
     /// The pointer into the packet that is now an offset, or null if the register holds none.
@@ -70,7 +88,7 @@ private:
         const Value* pointer = offset_in(pc, in.from.base);
         if (!pointer) return;
         const RegisterSet kept = editor_.live_after(pc) & call_registers & ~only(in.dst);
-        const Address word = editor_.scratch(pc, "word");
+        const Address word = buffer(pc, "word");
         Snippet& code = editor_.instead_of(pc).add(editor_.saving(pc, kept));
         gate_.read(code, pc, find_offset(code, *pointer, in.from), word, in.size);
         code.jump_if(r0, Condition::ne, 0, harness_.stop_at(pc));  // A capture's snap length has cut the bytes off.
@@ -93,7 +111,7 @@ private:
         const Value* pointer = offset_in(pc, in.to.base);
         if (!pointer) return;
         const RegisterSet kept = editor_.live_after(pc) & call_registers;
-        const Address word = editor_.scratch(pc, "word");
+        const Address word = editor_.scratch(pc, "outgoing word");
         Snippet& code = editor_.instead_of(pc).store(word, in.src).add(editor_.saving(pc, kept));
         find_offset(code, *pointer, in.to);
         gate_.write(code, pc, word, in.size);
@@ -102,7 +120,7 @@ private:
 
     /// A short packet ends the run with 0, which at tc would skip the programs that follow.
     void rewrite(Pc pc, const PacketLoad& in) {
-        const Address word = editor_.scratch(pc, "word");
+        const Address word = buffer(pc, "word");
         const Pc too_short = editor_.new_label();
         const Number index = in.index ? survey_.value(pc, *in.index)->number : Number::exactly(0);
         Snippet& code = editor_.instead_of(pc).set(r2, in.index ? Operand(*in.index) : 0);
@@ -120,6 +138,8 @@ private:
         const Helper& helper = *helper_called(in);
         if (uses_offsets_ && helper.number == BPF_FUNC_xdp_adjust_meta)
             editor_.unsupported(pc, "under this policy a packet has no metadata");
+        for (const Touch& touch : survey_.touches(pc))
+            if (touch.writes && touch.pointer.type == Type::stack) note_buffer(touch.pointer.subject, touch.extent);
         if (helper.traits & Helper::moves_packet) gate_.follow(pc, helper);
         if (helper.number == BPF_FUNC_perf_event_output) guard_appended_packet(pc);
         for (uint8_t reg = r1; const Helper::Argument argument : helper.arguments) copy_out(pc, Reg{reg++}, argument);
@@ -155,7 +175,7 @@ private:
             editor_.unsupported(pc, "under this policy a helper can have only a fixed number of the packet's bytes");
 
         const RegisterSet kept = editor_.live_before(pc) & call_registers & ~only(reg);
-        const Address copy = editor_.scratch(pc, "argument " + std::to_string(reg), size);
+        const Address copy = buffer(pc, "argument " + std::to_string(reg), size);
         Snippet& code = editor_.before(pc).add(editor_.saving(pc, kept));
         gate_.read(code, pc, find_offset(code, *pointer, {reg, 0}), copy, size);
         code.jump_if(r0, Condition::ne, 0, harness_.stop_at(pc)).add(editor_.restoring(pc, kept)).point_at(reg, copy);
@@ -187,6 +207,7 @@ private:
     PacketGate gate_;
     NeededBytes needed_;
     bool uses_offsets_;
+    std::set<std::pair<size_t, int16_t>> buffer_slots_;  ///< With their functions.
 };
 
 }  // namespace

@@ -172,7 +172,7 @@ SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader
     name("payload", secret & payload_part ? "" : fmt::format("mov r1, {}", far_away));
 
     Snippet& entry = editor.on_entry(0);
-    entry.store(unwanted, 0, 4);
+    entry.store(buffer, 0).store(buffer + 8, 0);
     for (const Address offset : offsets) entry.store(offset, 0, 4);
     entry.add(editor.assembled(fmt::vformat(parser_outline(hook), names))).add(obscured(hook, offsets)).set(r1, r6);
     return spans;
