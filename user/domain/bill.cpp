@@ -11,7 +11,7 @@ namespace {
 using BillJson = nlohmann::ordered_json;
 
 std::string_view state_of(const BillLine& line) {
-    return line.has_ended ? "ended" : line.instructions.left == 0 ? "spent" : "running";
+    return line.has_ended ? "ended" : line.instructions.left == 0 ? "spent" : "active";
 }
 
 std::string amount_text(uint64_t amount) {

@@ -118,6 +118,12 @@ private:
     std::string seen_;
 };
 
+/// A call takes stack, and so does a packet load, which as a helper's call also proves less of the packet.
+bool may_not_fit(const Verified& stage) {
+    return stage.facts().stack_bytes > stack_size - 32 ||
+           std::ranges::any_of(stage.code(), [](const auto& in) { return std::holds_alternative<PacketLoad>(in); });
+}
+
 bool run_pipeline(Bytes input) {
     const Specimen specimen = Specimen::from(input);
     if (specimen.program.hook == &memory_hook) return false;
@@ -126,10 +132,13 @@ bool run_pipeline(Bytes input) {
     if (stages.empty()) return false;
     const ProgramFile file = pipeline_of(stages);
     const Judgement judgement = judge(file.object.programs.at(0));
-    const auto* whole = std::get_if<Verified>(&judgement);
-    if (!whole) return false;  // A call takes a little stack, and a load by a helper proves less of the packet.
+    if (const auto* refusal = std::get_if<Refusal>(&judgement)) {
+        require(file.object.programs[0].refusal || std::ranges::any_of(stages, may_not_fit),
+                "the stages are accepted, but in their pipeline " + refusal->cause);
+        return false;
+    }
 
-    Procession linked({whole, 1}), apart(stages);
+    Procession linked({&std::get<Verified>(judgement), 1}), apart(stages);
     for (int count = 0; count < 8; ++count) {
         const RandomFrame frame(random);
         linked.run(frame.packet());
