@@ -59,7 +59,8 @@ private:
 
     void write(Pc pc, const std::map<Reg, Guard>& guards) {
         if (never_passes(pc)) {
-            editor_.instead_of(pc).jump(harness_.stop_at(pc));
+            const Guard& last = guards.rbegin()->second;
+            editor_.instead_of(pc).jump(harness_.stop_at(pc, last.within || last.reach ? last.blamed : pc));
             return;
         }
         Snippet& code = editor_.before(pc);

@@ -228,13 +228,13 @@ const Suite sandbox_kernel("sandbox live", [] { return rows(guarded_programs(), 
 constexpr const char* direct_filters[] = {"blocklist", "checksums", "dns_names", "flows",
                                           "rewrite",   "syn_limit", "talkers"};
 
-Program built(std::string_view folder, const std::string& name) {
-    const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / folder / (name + ".o");
+Program built(const std::string& name) {
+    const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / "filters" / name;
     return read_object(bytes_of(read_file(path)), name).programs.at(0).program;
 }
 
 Verified sandboxed_filter(const std::string& name) {
-    const Program unchecked = built("unchecked", name);
+    const Program unchecked = built(name + ".unchecked");
     Ledger ledger(unchecked.maps);
     Verified program = sandboxed(unchecked, ledger);
     expect(!ledger.stops().empty(), "it to need guards");
@@ -246,7 +246,7 @@ void check_filter(const std::string& name) {
     const auto instance_of = [](const Verified& program) {
         return Instance({program}, std::make_shared<MapStore>(program.program().maps));
     };
-    Instance checked = instance_of(accepted(built("filters", name))), guarded = instance_of(sandboxed_filter(name));
+    Instance checked = instance_of(accepted(built(name + ".o"))), guarded = instance_of(sandboxed_filter(name));
     for (size_t count = 0; const auto& frame : filters::generated_traffic()) {
         const auto size =
             static_cast<uint32_t>(++count % 8 == 0 ? std::min(frame.size(), 14 + count % 20) : frame.size());
