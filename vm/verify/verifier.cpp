@@ -52,7 +52,8 @@ Facts prove(const Subject& subject, Search& search) {
                 for (BlockId id = block - std::min(block, windows[retry]); id <= block; ++id)
                     search.keep_apart[id] = true;
         } catch (const Refusal& limit) {
-            throw Refusal(last.value_or(limit));
+            // Once every function has returned, what failed before is proven, and the stack or the cost is at fault.
+            throw Refusal(search.running.empty() ? limit : last.value_or(limit));
         }
         search.spent += subject.code.size() / 8;  // For setting up again.
     }
