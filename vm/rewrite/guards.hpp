@@ -1,4 +1,4 @@
-// What a sandbox adds to a program: guard_finder.cpp decides it, and guard_writer.cpp turns it into code.
+// What a sandbox adds to a program: a `GuardFinder` decides it, and guard_writer.cpp turns it into code.
 #pragma once
 
 #include <map>

@@ -24,9 +24,10 @@ void after_move(Value& pointer, const Number& amount, bool backwards) {
 
 void run_alu(const Alu& in, State& state, const std::function<void()>& step) {
     const Number amount = state[in.dst].is_number() ? state[in.dst].number : operand_of(state, in.src).number;
+    const bool is_distance = in.op == AluOp::sub && !operand_of(state, in.src).is_number();
     step();
     Value& result = state[in.dst];
-    if (divides(in.op)) result = Value::of(any_number(bits_in(in.width) / 8));
+    if (divides(in.op) || is_distance) result = Value::of(any_number(bits_in(in.width) / 8));
     const bool is_indexed = (result.type == Type::map_value || result.type == Type::record) && !amount.is_constant();
     if ((result.is_in_packet() || is_indexed) && in.op != AluOp::mov) after_move(result, amount, in.op == AluOp::sub);
 }
@@ -85,9 +86,13 @@ bool assume(const Branch& branch, State& state, const std::function<bool()>& nar
         return true;
     }
     State before = state;
-    if (!narrow()) return false;
-    unlearn(branch, std::move(before), state);
-    return true;
+    if (narrow()) {
+        unlearn(branch, std::move(before), state);
+        return true;
+    }
+    // It rules out an outcome only by a constant on the right.
+    state = std::move(before);
+    return !operand_of(state, branch.right).number.is_constant();
 }
 
 bool is_comparable(const Value& pointer, int64_t end) {

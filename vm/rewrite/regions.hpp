@@ -16,6 +16,11 @@ struct Reference {
     bool is_atomic = false;
 };
 
+/// All the offsets that `bytes` may have, from a pointer whose own is `start`.
+inline Extent offsets_of(const Number& start, Extent bytes) {
+    return {signed_low(start) + bytes.begin, signed_high(start) + bytes.end};
+}
+
 /// That of a load, a store or an atomic instruction.
 std::optional<Reference> reference_at(const Code& code, Pc pc);
 /// Those through `reg` that surely follow from `pc` on, before the run has had any further effect. So a run in which

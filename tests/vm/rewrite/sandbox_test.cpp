@@ -125,6 +125,10 @@ std::vector<Guarded> guarded_programs() {
         {"a size",
          "mov r1, r6; mov r2, 30; mov r3, r10; add r3, -16; mov r4, r9; call @xdp_load_bytes; ldxb r0, [r10-16]",
          {{16, 30}, {17, stops}, {0, stops}, {-1, stops}}},
+        {"a size that is a distance",
+         "BUFFER; and r9, 15; mov r4, r1; add r4, r9; sub r4, r1; add r4, 1; mov r3, r1; mov r1, r6; mov r2, 30; call "
+         "@xdp_load_bytes; ldxb r0, [r10-9]",
+         {{15, 45}, {0, 0}}},
         {"a buffer's place",
          "mov r1, r6; mov r2, 30; lddw r3, map_value 3; add r3, r9; mov r4, 4; call @xdp_load_bytes",
          {{4, 0}, {5, stops}}},
