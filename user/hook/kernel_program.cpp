@@ -1,10 +1,15 @@
 #include "user/hook/kernel_program.hpp"
 
 #include <bpf/bpf.h>
+#include <linux/capability.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <optional>
 
 #include "user/hook/kernel_refusal.hpp"
 #include "user/hook/kernel_types.hpp"
@@ -16,6 +21,25 @@ static_assert(sizeof(Slot) == sizeof(bpf_insn));
 
 /// Before Linux 6.4 a log that overflows loses its end, which is the reason. Only what is written takes memory.
 constexpr size_t log_size = 64 << 20;
+
+/// Linux hardens the programs of a loader that has neither CAP_PERFMON nor CAP_SYS_ADMIN. While this lasts, its thread
+/// is such a loader. Other threads are left alone.
+class Distrusted {
+public:
+    Distrusted() {
+        if (syscall(SYS_capget, &header_, held_.data()) != 0) throw system_error("kernel: reading capabilities");
+        auto fewer = held_;
+        for (const int one : {CAP_PERFMON, CAP_SYS_ADMIN}) fewer[CAP_TO_INDEX(one)].effective &= ~CAP_TO_MASK(one);
+        if (syscall(SYS_capset, &header_, fewer.data()) != 0) throw system_error("kernel: setting capabilities aside");
+    }
+    Distrusted(const Distrusted&) = delete;
+    Distrusted& operator=(const Distrusted&) = delete;
+    ~Distrusted() { syscall(SYS_capset, &header_, held_.data()); }
+
+private:
+    __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held_{};
+};
 
 std::vector<Slot> with_bodies(const Verified& caller, std::span<const Verified> bodies) {
     std::vector<Slot> slots = caller.program().slots;
@@ -56,6 +80,8 @@ int load(const Verified& verified, const Hook& hook, const LoadOptions& wanted, 
     const Program& program = verified.program();
     const std::vector<Slot> slots = with_bodies(verified, wanted.bodies);
     const std::string name = program.name.empty() ? "weir" : kernel_name(program.name);
+    std::optional<Distrusted> distrusted;
+    if (wanted.hardened) distrusted.emplace();
     return bpf_prog_load(static_cast<bpf_prog_type>(hook.kernel_type), name.c_str(), wanted.licence.c_str(),
                          reinterpret_cast<const bpf_insn*>(slots.data()), slots.size(), &options);
 }
@@ -69,7 +95,11 @@ KernelProgram::KernelProgram(const Verified& verified, const LoadOptions& option
     const auto log = std::make_unique_for_overwrite<char[]>(log_size);
     log[0] = '\0';
     descriptor_ = Descriptor(load(verified, hook, options, log.get()));
-    if (!descriptor_) throw kernel_refusal(verified, hook, -descriptor_.get(), log.get());
+    if (descriptor_) return;
+    const Error refusal = kernel_refusal(verified, hook, -descriptor_.get(), log.get());
+    if (!options.hardened || log[0] == '\0') throw Error(refusal);
+    throw Error(refusal.what(), "it was to be hardened against speculation",
+                "the policy can waive that with harden = false");
 }
 
 void KernelProgram::attach_to_socket(int socket) const {

@@ -12,6 +12,7 @@ struct LoadOptions {
     const Hook* hook = nullptr;      ///< To load it as a program of another hook than its own.
     bool on_cgroup_ingress = false;  ///< Where a program may return less than on egress.
     bool takes_fragments = false;    ///< At XDP, it copes with packets that go on past `data_end`.
+    bool hardened = false;           ///< Against speculation, by the kernel, whose rules are then stricter.
     const Types* types = nullptr;    ///< Its object's, with which other tools show its functions and lines.
     std::span<const Object::FunctionType> functions;
     /// The verifier does not follow a tail call out of a called function, but the kernel does. So such a function is

@@ -112,7 +112,10 @@ private:
         const Pc last = block(id).last - std::holds_alternative<Filler>(original_.code[block(id).last]);
         const auto [target, next] = successors(id);
         if (target != no_block) correct(editor_.when_taken(last), target, owed, place.is_clean);
-        if (next != no_block) correct(editor_.after(last), next, owed, place.is_clean);
+        if (next == no_block) return;
+        correct(editor_.after(last), next, owed, place.is_clean);
+        // Linux 6.1 lets only a jump or a branch close a loop.
+        if (next <= id && !editor_.after(last).is_empty()) editor_.after(last).jump(block(next).first);
     }
 
     void correct(Snippet& code, BlockId to, int64_t owed, bool is_clean) {

@@ -61,7 +61,8 @@ void PacketGate::check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Ex
     for (const Address span : spans().in_headers) {
         const Pc apart = editor_.new_label();
         compare_end_with(span, Condition::sge, apart);
-        distance_to(span + 4).jump_if(r0, Condition::sgt, static_cast<int32_t>(stretch ? stretch->begin : 0), stop);
+        distance_to(span + SecretSpans::to_end)
+            .jump_if(r0, Condition::sgt, static_cast<int32_t>(stretch ? stretch->begin : 0), stop);
         code.bind(apart);
     }
 }
@@ -95,7 +96,7 @@ void PacketGate::load_length(Snippet& code, Pc pc, Reg dst) {
 }
 
 Address PacketGate::length() {
-    if (!length_) length_ = editor_.reserve(0, 4);
+    if (!length_) length_ = reserve_offsets(editor_, 1);
     return *length_;
 }
 

@@ -131,11 +131,14 @@ Snippet obscured(const Hook& hook, std::span<const Address> offsets) {
 
 }  // namespace
 
+// A hardening Linux 6.1 takes a word at the start of a slot for a spilled register, and refuses to store there again.
+Address reserve_offsets(Editor& editor, uint32_t count) { return editor.reserve(0, 8 * count) + 4; }
+
 SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader) {
     const Hook& hook = *editor.original().program.hook;
     const Address buffer = editor.scratch(0, "header", 16);
-    const Address unwanted = editor.reserve(0, 16);
-    SecretSpans spans{unwanted + 12};
+    const Address unwanted = reserve_offsets(editor, 2);
+    SecretSpans spans{reserve_offsets(editor, 1)};
     std::vector offsets{spans.rest};
 
     fmt::dynamic_format_arg_store<fmt::format_context> names;
@@ -143,10 +146,10 @@ SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader
         names.push_back(fmt::arg(text.c_str(), value));
     };
     const auto span = [&](const std::string& text, PacketParts reveals) {
-        const Address first = secret & reveals ? spans.in_headers.emplace_back(editor.reserve(0, 8)) : unwanted;
-        if (secret & reveals) offsets.insert(offsets.end(), {first, first + 4});
+        const Address first = secret & reveals ? spans.in_headers.emplace_back(reserve_offsets(editor, 2)) : unwanted;
+        if (secret & reveals) offsets.insert(offsets.end(), {first, first + SecretSpans::to_end});
         name(text, first.offset);
-        name(text + "_end", first.offset + 4);
+        name(text + "_end", first.offset + SecretSpans::to_end);
     };
     span("link", address_part);
     span("addresses", address_part);
