@@ -17,12 +17,6 @@ bool holds_state(const MapSpec& map) {
     return !map.frozen && !map.is_template && !has_members(map) && map.type != BPF_MAP_TYPE_PERF_EVENT_ARRAY;
 }
 
-Descriptor matching_map(const attach::Description& old, uint64_t definition) {
-    const auto found = std::ranges::find(old.definitions, definition);
-    return found == old.definitions.end() ? Descriptor()
-                                          : attach::open_map(old.map_ids[found - old.definitions.begin()]);
-}
-
 }  // namespace
 
 Attachment::Attachment(const ProgramSet& programs, const AttachOptions& options) : pins_(options.pins) {
@@ -60,35 +54,52 @@ Attachment::Attachment(const ProgramSet& programs, const AttachOptions& options)
 void Attachment::load(const ProgramSet& programs, const AttachOptions& options, const attach::Lease& lease,
                       const attach::Tenant* replaced) {
     const Types* types = programs.types.get();
-    description_ = {.source = programs.source,
+    description_ = {.name = programs.own_name(),
+                    .source = programs.source,
                     .target = options.place.hook == &cgroup_hook
                                   ? std::filesystem::absolute(options.place.target).string()
                                   : options.place.target,
                     .maps = programs.programs.front().program().maps,
-                    .types = programs.types};
+                    .types = programs.types,
+                    .oversight = programs.oversight,
+                    .reach = attach::reach_of(programs.programs)};
+    const Maps& specs = *description_.maps;
+    for (MapIndex index = 0; index < specs.size(); ++index) {
+        const bool can_be_kept = holds_state(specs[index]) && !programs.oversight.is_weirs(index);
+        description_.definitions.push_back(can_be_kept ? attach::definition_of(specs[index], types) : 0);
+    }
     const auto old = replaced ? attach::Description::read(replaced->description.get()) : attach::Description();
     const auto existing = [&](const MapSpec& spec) {
-        Descriptor map = holds_state(spec) ? matching_map(old, attach::definition_of(spec, types)) : Descriptor();
-        if (!map) return options.existing_map(spec);
-        kept_maps_.push_back(spec.name);
-        return map;
+        Descriptor map = inherited_map(&spec - specs.data(), old);
+        return map ? std::move(map) : options.existing_map(spec);
     };
-    maps_.emplace(*description_.maps, *programs.contents, MapOptions{.types = types, .existing = existing});
-    for (MapIndex index = 0; const int map : maps_->descriptors()) {
-        const MapSpec& spec = maps_->specs()[index++];
-        description_.map_ids.push_back(map >= 0 ? attach::map_info(map).id : 0);
-        description_.definitions.push_back(holds_state(spec) ? attach::definition_of(spec, types) : 0);
-    }
+    maps_.emplace(specs, *programs.contents, MapOptions{.types = types, .existing = existing});
+    for (const int map : maps_->descriptors()) description_.map_ids.push_back(map >= 0 ? attach::map_info(map).id : 0);
 
     LoadOptions load_options = attach::load_options_for(lease, maps_->descriptors());
     load_options.licence = programs.licence;
     load_options.types = types;
+    load_options.hardened = programs.oversight.is_hardened();
     for (size_t i = 0; i < programs.programs.size(); ++i) {
         if (!programs.functions.empty()) load_options.functions = programs.functions[i];
         const KernelProgram& loaded = programs_.emplace_back(programs.programs[i], load_options);
         description_.programs.push_back({loaded.name(), attach::program_info(loaded.descriptor()).id});
     }
     maps_->fill_program_arrays(*programs.contents, programs_);
+}
+
+Descriptor Attachment::inherited_map(MapIndex index, const attach::Description& old) {
+    const uint64_t definition = description_.definitions[index];
+    const MapIndex match = std::ranges::find(old.definitions, definition) - old.definitions.begin();
+    if (definition == 0 || match == old.definitions.size()) return Descriptor();
+    const std::string& name = (*description_.maps)[index].name;
+    if (!description_.oversight.may_inherit(index, old.oversight, match)) {
+        renewed_maps_.push_back(name);
+        return Descriptor();
+    }
+    Descriptor map = attach::open_map(old.map_ids[match]);
+    if (map) kept_maps_.push_back(name);
+    return map;
 }
 
 /// Whatever is likely to fail comes before the first step that packets notice. The hook and the slot each change

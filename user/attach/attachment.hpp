@@ -19,13 +19,17 @@ struct ProgramSet {
     std::string licence = "Dual BSD/GPL";
     std::string source;            ///< Where it came from, for `weir list`.
     bool takes_fragments = false;  ///< At XDP, it copes with packets that go on past `data_end`.
+    Oversight oversight;
+    std::string name;  ///< If a rewrite may have renamed the first program.
+
+    const std::string& own_name() const { return name.empty() ? programs.front().program().name : name; }
 };
 
 struct AttachOptions {
     static constexpr uint32_t usual_priority = 50;
 
     HookPlace place;
-    std::string name;                  ///< The first program's, if this is empty.
+    std::string name;                  ///< The programs' own, if this is empty.
     std::optional<uint32_t> priority;  ///< At a shared hook, the lowest runs first.
     std::optional<std::chrono::nanoseconds> lifetime;
     bool detach = false;  ///< Pin it, so that it outlives the `Attachment` and the process.
@@ -60,6 +64,8 @@ public:
     const KernelMaps& maps() const { return *maps_; }
     /// The names of those that were taken over from a replaced attachment.
     const std::vector<std::string>& kept_maps() const { return kept_maps_; }
+    /// And of those that would have been, but that may hold what the new programs are not to have.
+    const std::vector<std::string>& renewed_maps() const { return renewed_maps_; }
     Tally verdicts() const { return tenant_.verdicts(); }
 
     /// Other commands and the kernel can end it too. Asking takes a few system calls.
@@ -70,12 +76,14 @@ public:
 private:
     void load(const ProgramSet& programs, const AttachOptions& options, const attach::Lease& lease,
               const attach::Tenant* replaced);
+    Descriptor inherited_map(MapIndex index, const attach::Description& old);
     void take_hook(const attach::Registry& registry, const HookPlace& place);
 
     std::filesystem::path pins_;
     attach::Description description_;
     std::optional<KernelMaps> maps_;
     std::vector<std::string> kept_maps_;
+    std::vector<std::string> renewed_maps_;
     std::vector<KernelProgram> programs_;
     attach::Tenant tenant_;
     std::optional<attach::Anchor> anchor_;  ///< Empty once it has ended.

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "user/attach/kernel_objects.hpp"
 #include "user/object/bare_types.hpp"
 #include "user/object/field.hpp"
+#include "user/policy/policy_file.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::attach {
@@ -40,8 +42,36 @@ void add_layout(std::string& text, const object::Field& field) {
     text += ')';
 }
 
+Json oversight_json(const Oversight& oversight) {
+    Json json = {{"labels", oversight.map_labels}, {"guarded", Json::array()}};
+    if (oversight.policy) json["policy"] = text_of(*oversight.policy);
+    if (oversight.ledger) json["ledger"] = *oversight.ledger;
+    for (const auto& [program, instruction, file, line, text] : oversight.guarded_lines)
+        json["guarded"].push_back({program, instruction, file, line, text});
+    return json;
+}
+
+Oversight parse_oversight(const Json& json, const Maps& maps) {
+    Oversight oversight;
+    json.at("labels").get_to(oversight.map_labels);
+    for (const Json& at : json.at("guarded"))
+        oversight.guarded_lines.push_back({at.at(0), at.at(1), at.at(2), at.at(3), at.at(4)});
+    if (!json.contains("ledger")) return oversight;
+    const MapIndex ledger = oversight.ledger.emplace(json.at("ledger").get<MapIndex>());
+    if (ledger >= maps.size() || maps[ledger].value_size < Ledger::offset_of_stop(oversight.guarded_lines.size()))
+        throw Error(description_name, "it lacks its ledger");
+    if (!json.contains("policy")) return oversight;
+    if (oversight.map_labels.size() != maps.size()) throw Error(description_name, "it lacks a map's label");
+    oversight.policy = policy_from(Setting::parse(json.at("policy").get<std::string>(), description_name));
+    oversight.secrecy = secrecy_of(*oversight.policy, maps, oversight.map_labels);
+    return oversight;
+}
+
 Description parse_description(const Json& json, Bytes btf) {
-    Description description{.source = json.at("source"), .target = json.at("target")};
+    Description description{.name = json.at("name"),
+                            .source = json.at("source"),
+                            .target = json.at("target"),
+                            .reach = {json.at("tail_calls"), json.at("changes_packet")}};
     for (const Json& program : json.at("programs")) description.programs.push_back({program.at(0), program.at(1)});
     Maps maps;
     for (const Json& entry : json.at("maps")) {
@@ -56,18 +86,31 @@ Description parse_description(const Json& json, Bytes btf) {
     for (const MapSpec& map : maps)
         if (std::max(map.key_type, map.value_type) >= type_count) throw Error(description_name, "it lacks a type");
     if (description.programs.empty()) throw Error(description_name, "it names no program");
+    description.oversight = parse_oversight(json.at("oversight"), maps);
     description.maps = std::make_shared<const Maps>(std::move(maps));
     return description;
 }
 
 }  // namespace
 
+Reach reach_of(std::span<const Verified> programs) {
+    return {programs.front().facts().tail_calls,
+            std::ranges::any_of(programs, [](const Verified& program) { return program.facts().changes_packet; })};
+}
+
 Descriptor Description::store() const {
-    Json json = {{"source", source}, {"target", target}, {"programs", Json::array()}, {"maps", Json::array()}};
+    Json json = {{"name", name},
+                 {"source", source},
+                 {"target", target},
+                 {"tail_calls", reach.tail_calls},
+                 {"changes_packet", reach.changes_packet},
+                 {"oversight", oversight_json(oversight)},
+                 {"programs", Json::array()},
+                 {"maps", Json::array()}};
     for (const Loaded& program : programs) json["programs"].push_back({program.name, program.id});
     for (MapIndex index = 0; const MapSpec& map : *maps) {
         Json entry = {{"id", map_ids[index]}, {"definition", definitions[index]}};
-        for_each_part(map, [&](const char* name, const auto& part) { entry[name] = part; });
+        for_each_part(map, [&](const char* key, const auto& part) { entry[key] = part; });
         if (map.inner) entry["inner"] = *map.inner;
         json["maps"].push_back(std::move(entry));
         ++index;

@@ -3,9 +3,17 @@
 
 #include "user/capture/descriptor.hpp"
 #include "user/object/types.hpp"
-#include "vm/program/program.hpp"
+#include "user/policy/oversight.hpp"
 
 namespace weir::attach {
+
+/// How programs can bear on those that follow them at a hook, other than by a verdict.
+struct Reach {
+    bool tail_calls = false;
+    bool changes_packet = false;
+};
+
+Reach reach_of(std::span<const Verified> programs);
 
 struct Description {
     struct Loaded {
@@ -13,6 +21,7 @@ struct Description {
         uint32_t id;
     };
 
+    std::string name;    ///< Of the program at the hook, as its file has it.
     std::string source;  ///< The file or the expression.
     std::string target;
     std::vector<Loaded> programs;  ///< The one at the hook, and then those for its tail calls.
@@ -20,6 +29,8 @@ struct Description {
     std::vector<uint32_t> map_ids;      ///< By `MapIndex`, as is the next. 0 for one that the kernel does not have.
     std::vector<uint64_t> definitions;  ///< See `definition_of`.
     std::shared_ptr<const Types> types;
+    Oversight oversight;
+    Reach reach;
 
     /// Returns the map. Of the specs, it leaves out initial data and members.
     Descriptor store() const;

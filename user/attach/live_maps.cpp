@@ -49,24 +49,42 @@ KernelMaps open_maps(const attach::Description& description) {
     return {*description.maps, std::move(maps), description.types.get()};
 }
 
+bool LiveMaps::is_listed(MapIndex index) const {
+    return is_real(maps_.specs()[index]) && !description_.oversight.is_weirs(index);
+}
+
+void LiveMaps::require_sight(const MapSpec& map) const {
+    if (withholds(map))
+        throw Error("map " + map.name, "it is withheld, as it may hold secrets",
+                    description_.oversight.secrecy.remedy_for(map.name));
+}
+
+std::optional<Accounts> LiveMaps::accounts() const {
+    const Oversight& oversight = description_.oversight;
+    if (!oversight.ledger) return std::nullopt;
+    return oversight.accounts_in(contents(*oversight.ledger).entries.at(0).value);
+}
+
 std::vector<MapIndex> LiveMaps::usual() const {
     std::vector<MapIndex> indices;
     for (MapIndex index = 0; index < maps_.specs().size(); ++index)
-        if (const MapSpec& map = maps_.specs()[index]; is_real(map) && !map.frozen && !carries_events(map))
+        if (const MapSpec& map = maps_.specs()[index];
+            is_listed(index) && !map.frozen && !carries_events(map) && !withholds(map))
             indices.push_back(index);
     return indices;
 }
 
 MapIndex LiveMaps::named(std::string_view name) const {
     std::vector<std::string_view> names;
-    for (const MapSpec& map : maps_.specs())
-        if (is_real(map) && names.emplace_back(map.name) == name) return &map - maps_.specs().data();
-    throw Error(description_.programs.front().name, fmt::format("has no map {}", name),
+    for (MapIndex index = 0; index < maps_.specs().size(); ++index)
+        if (is_listed(index) && names.emplace_back(maps_.specs()[index].name) == name) return index;
+    throw Error(description_.name, fmt::format("has no map {}", name),
                 names.empty() ? "it has none" : fmt::format("it has {}", fmt::join(names, ", ")));
 }
 
 void LiveMaps::for_each(MapIndex index, bool may_empty, const Map::Visitor& visit) const {
     const KernelMap map = maps_[index];
+    require_sight(map.spec());
     const uint32_t type = map.spec().type;
     if (type == BPF_MAP_TYPE_XSKMAP || type == BPF_MAP_TYPE_CGROUP_ARRAY) return;  // The kernel does not tell.
     if (may_empty || !(map_kind(type)->uses & queues)) return map.for_each(visit);
@@ -92,7 +110,14 @@ MapContents LiveMaps::contents(MapIndex index, bool may_empty) const {
 
 void LiveMaps::write_json(std::span<const MapIndex> indices, bool on_one_line, const Write& write) const {
     const std::string line = on_one_line ? "" : "\n";
-    std::string text = R"({"maps":{)";
+    std::string text = "{";
+    if (const auto ledger = accounts()) {
+        nlohmann::ordered_json parts = to_json(*ledger);
+        for (const Withheld& one : withheld()) parts["withheld"].push_back(one.map);
+        text = compact(parts);
+        text.back() = ',';
+    }
+    text += R"("maps":{)";
     for (const MapIndex& index : indices) {
         const MapSpec& spec = maps_.specs()[index];
         const JsonWriter keys(key_format(maps_.types(), spec));
@@ -137,6 +162,7 @@ const MapSpec& LiveMaps::changeable(MapIndex index) const {
 
 MapContents LiveMaps::entry(MapIndex index, Words key) const {
     MapContents map{&maps_.specs()[index]};
+    require_sight(*map.spec);
     const std::vector<uint8_t> bytes = key_from(*map.spec, key);
     if (const auto value = maps_[index].get(bytes)) map.entries.push_back(entry_of(*map.spec, bytes, *value));
     return map;
@@ -162,6 +188,9 @@ void LiveMaps::set(MapIndex index, Words key, Words value) const {
         map.set(bytes, after);
 }
 
-bool LiveMaps::erase(MapIndex index, Words key) const { return maps_[index].erase(key_from(changeable(index), key)); }
+bool LiveMaps::erase(MapIndex index, Words key) const {
+    const MapSpec& spec = changeable(index);
+    return maps_[index].erase(key_from(spec, key)) || withholds(spec);
+}
 
 }  // namespace weir

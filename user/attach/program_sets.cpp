@@ -53,20 +53,18 @@ HookFilter filter_for(const Expression& expression, const HookPlace& place) {
 
 }  // namespace
 
-std::variant<ProgramSet, std::string> programs_from(const ProgramFile& file,
-                                                    std::span<const Object::Entry* const> entries,
-                                                    std::shared_ptr<const MapStore> contents) {
-    ProgramSet set{.contents = std::move(contents),
+ProgramSet programs_from(const ProgramFile& file, Prepared prepared) {
+    auto& [entries, clearance, maps] = prepared;
+    ProgramSet set{.programs = std::move(clearance.programs),
+                   .contents = std::move(maps),
                    .types = file.object.types,
                    .source = file.name,
-                   .takes_fragments = entries.front()->section.starts_with("xdp.frags")};
+                   .takes_fragments = entries.front()->section.starts_with("xdp.frags"),
+                   .oversight = std::move(clearance.oversight),
+                   .name = clearance.name};
     if (file.is_elf) set.licence = file.object.licence;
-    for (const Object::Entry* entry : entries) {
-        Judgement judgement = judge(*entry);
-        if (const auto* refusal = std::get_if<Refusal>(&judgement)) return file.explain(entry->program, *refusal);
-        set.programs.push_back(std::get<Verified>(std::move(judgement)));
-        set.functions.push_back(entry->functions);
-    }
+    for (const Object::Entry* entry : entries) set.functions.push_back(entry->functions);
+    set.functions.resize(set.programs.size(), entries.front()->functions);  // Admission may add a copy of the first.
     return set;
 }
 

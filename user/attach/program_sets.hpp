@@ -3,14 +3,11 @@
 
 #include "user/attach/attachment.hpp"
 #include "user/filter/expression.hpp"
-#include "user/object/program_file.hpp"
+#include "user/run/prepare.hpp"
 
 namespace weir {
 
-/// Verifies `entries`, which are as `choose_programs` gives them. If one is refused, returns the explanation.
-std::variant<ProgramSet, std::string> programs_from(const ProgramFile& file,
-                                                    std::span<const Object::Entry* const> entries,
-                                                    std::shared_ptr<const MapStore> contents);
+ProgramSet programs_from(const ProgramFile& file, Prepared prepared);
 
 /// Whether a section such as "tc/egress" is for egress, if it says.
 std::optional<bool> direction_in(std::string_view section);

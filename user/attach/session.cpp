@@ -6,12 +6,15 @@
 
 namespace weir {
 
-Session::Session(Attachment& attachment, std::span<const std::string> event_types, Print print)
+Session::Session(Attachment& attachment, std::span<const std::string> event_types, Audience audience, Print print)
     : attachment_(attachment),
+      audience_(std::move(audience)),
       print_(std::move(print)),
-      report_{attachment.description().programs.front().name, &attachment.lease().hook(), attachment.maps().types()},
+      report_{attachment.description().name, &attachment.lease().hook(), attachment.maps().types()},
       events_(attachment.id(), LiveEvents::Reader::owner, attachment.maps(), event_types,
-              std::bind_front(&Session::on_event, this)) {}
+              std::bind_front(&Session::on_event, this), [this](const MapSpec& map) {
+                  return !attachment_.description().oversight.secrecy.withholds(map.name, audience_);
+              }) {}
 
 void Session::on_event(Event event) {
     if (print_)
@@ -43,9 +46,11 @@ Attachment::State Session::wait(const Stop& stop) {
 
 Report Session::finish() {
     report_.tally = attachment_.verdicts();
-    const LiveMaps maps(attachment_.description(), attachment_.maps());
+    const LiveMaps maps(attachment_.description(), attachment_.maps(), audience_);
     const bool may_empty = attachment_.state() != Attachment::State::replaced;
     for (const MapIndex index : maps.usual()) report_.maps.push_back(maps.contents(index, may_empty));
+    report_.accounts = maps.accounts();
+    report_.withheld = maps.withheld();
     return std::move(report_);
 }
 

@@ -13,7 +13,7 @@ public:
     using Print = std::function<void(std::string_view text)>;
 
     /// Events go to `print` as lines of text, or if that is not set, into the report. It borrows the attachment.
-    Session(Attachment& attachment, std::span<const std::string> event_types, Print print);
+    Session(Attachment& attachment, std::span<const std::string> event_types, Audience audience, Print print);
 
     /// Returns why the attachment ended, or `running` if a stop was requested. It has ended either way.
     Attachment::State wait(const Stop& stop);
@@ -27,6 +27,7 @@ private:
     void on_event(Event event);
 
     Attachment& attachment_;
+    Audience audience_;
     Print print_;
     Report report_;
     LiveEvents events_;

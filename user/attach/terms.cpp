@@ -74,6 +74,37 @@ void join(Lease& lease, const Lease& holder, const ProgramSet& programs, const H
     lease.takes_fragments = holder.takes_fragments;
 }
 
+void check_device(const Oversight& oversight, const HookPlace& place) {
+    if (oversight.guards_packets() && place.hook->starts_at_link_header &&
+        !network_device(place.target).has_ethernet_headers)
+        throw Error(place.target,
+                    "its packets have no Ethernet header, by which guards find what the policy keeps secret",
+                    "attach to an Ethernet interface or a cgroup");
+}
+
+/// What a policy promises of one program must not be undone by another stranger's, or through a neighbour.
+void check_order(const Description& earlier, const Description& later, const HookPlace& place) {
+    const auto refuse = [&](std::string_view deed) {
+        throw Error(place.target, fmt::format("{} would run before {}, and {}", earlier.name, later.name, deed),
+                    fmt::format("give {} the higher --priority", earlier.name));
+    };
+    if (!earlier.oversight.policy) return;
+    if (earlier.reach.tail_calls) refuse("could use up a packet's tail calls, so that it was never reached");
+    if (earlier.reach.changes_packet && later.oversight.guards_packets())
+        refuse("could rewrite the headers by which its guards find secrets");
+}
+
+void check_neighbours(const Terms& terms, const Tenants& there, const ProgramSet& programs, const HookPlace& place) {
+    const Description own{
+        .name = programs.own_name(), .oversight = programs.oversight, .reach = reach_of(programs.programs)};
+    const Tenant newcomer{terms.replaced ? terms.replaced->id : UINT32_MAX, terms.lease};
+    for (const Tenant* other : there) {
+        if (other == terms.replaced || other->lease.traces || terms.lease.traces) continue;
+        const Description its = Description::read(other->description.get());
+        runs_before(*other, newcomer) ? check_order(its, own, place) : check_order(own, its, place);
+    }
+}
+
 void apply_options(Lease& lease, const AttachOptions& options, bool was_detached) {
     const bool is_shared = lease.hook_bit & (at_xdp | at_tc);
     if (options.priority && !is_shared)
@@ -95,12 +126,13 @@ Terms agree_terms(Registry& registry, const ProgramSet& programs, const AttachOp
     const Program& program = programs.programs.front().program();
     if (program.hook != place.hook)
         throw Error(program.name, fmt::format("it is a program for {}, not {}", program.hook->name, place.hook->name));
+    check_device(programs.oversight, place);
     Terms terms{lease_at(place, programs.takes_fragments)};
     Lease& lease = terms.lease;
     lease.network = registry.network();
     const size_t longest_name = lease.name.size();
     if (options.name.size() > longest_name) throw Error("--name", fmt::format("it is over {} bytes", longest_name));
-    const std::string name = options.name.empty() ? program.name.substr(0, longest_name) : options.name;
+    const std::string name = options.name.empty() ? programs.own_name().substr(0, longest_name) : options.name;
     name.copy(lease.name.data(), longest_name);
 
     if (lease.holder == Lease::Holder::filter) registry.require_sight("on a kernel without tcx, attaching at tc");
@@ -109,6 +141,9 @@ Terms agree_terms(Registry& registry, const ProgramSet& programs, const AttachOp
         registry.require_sight("replacing an attachment");
         terms.replaced = &choose_replaced(there, name, place);
         lease = terms.replaced->lease;
+        if (!programs.oversight.policy && Description::read(terms.replaced->description.get()).oversight.policy)
+            throw Error(name, "it runs under a policy",
+                        "give the new program one with --policy, or detach the old first");
     }
     terms.has_anchor = terms.replaced || (!there.empty() && (lease.hook_bit & (at_xdp | at_tc)));
     if (terms.has_anchor) join(lease, (terms.replaced ? terms.replaced : there.front())->lease, programs, place);
@@ -117,6 +152,7 @@ Terms agree_terms(Registry& registry, const ProgramSet& programs, const AttachOp
                     fmt::format("its {} hook is full, with {} of weir's programs", place.hook_name(), max_tenants),
                     "weir list shows them, and weir detach removes one");
     apply_options(lease, options, terms.replaced && terms.replaced->lease.owner == 0);
+    if (lease.hook_bit & (at_xdp | at_tc)) check_neighbours(terms, there, programs, place);
     if (lease.owner == 0) registry.pins().check();
     return terms;
 }

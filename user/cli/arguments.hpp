@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "user/cli/policy_arguments.hpp"
 #include "vm/base/error.hpp"
 #include "vm/program/hook.hpp"
 
@@ -19,6 +20,23 @@ inline const Hook* hook_from(const std::string& name) {
     const Hook* hook = hook_named(name);
     if (!hook) throw Error("--hook " + name, "there is no such hook", "choose xdp, tc, socket or cgroup");
     return hook;
+}
+
+inline void add_policy_options(CLI::App& app, PolicyArguments& arguments) {
+    app.add_option("--policy", arguments.path, "hold the program to this TOML file")->type_name("FILE");
+    app.add_flag("--sandbox", arguments.sandbox, "check as it runs whatever cannot be proven");
+}
+
+inline void add_audience_options(CLI::App& app, Audience& audience) {
+    app.add_option("--as", audience.recipient, "show the maps that the policy releases to this recipient")
+        ->type_name("NAME");
+    app.add_option("--approve", audience.approved, "show a map that the policy holds for approval")
+        ->type_name("MAP")
+        ->allow_extra_args(false);
+}
+
+inline void check_one_reader(ptrdiff_t readers_of_stdin) {
+    if (readers_of_stdin > 1) throw Error("standard input", "it is named as more than one file");
 }
 
 /// Returns false if the user asked only for help, which it has then printed.

@@ -7,8 +7,6 @@
 #include "user/cli/attach_options.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
-#include "user/run/choose.hpp"
-#include "user/run/saved_report.hpp"
 #include "user/run/table.hpp"
 #include "vm/base/error.hpp"
 
@@ -39,26 +37,31 @@ ProgramSet programs_of_expression(const AttachArguments& arguments) {
 /// Completes the place from the program. Gives nothing, once it has explained a refusal.
 std::optional<ProgramSet> programs_of_file(AttachArguments& arguments) {
     Input input(arguments.file);
-    const ProgramFile file = read_program_file(input, arguments.object);
-    const auto maps = std::make_shared<MapStore>(file.object.maps);
-    for (const std::string& path : arguments.map_files) SavedReport(path, file.object).preload(*maps);
-    const auto entries = choose_programs(file, *maps, arguments.program, arguments.object.hook);
-    auto programs = programs_from(file, entries, maps);
-    if (const auto* refusal = std::get_if<std::string>(&programs)) {
+    ProgramFile file = read_program_file(input, arguments.object);
+    auto outcome =
+        prepare(file, {arguments.program, arguments.object.hook, arguments.map_files, arguments.policy.conditions()});
+    if (const auto* refusal = std::get_if<std::string>(&outcome)) {
         std::fputs(refusal->c_str(), stderr);
         return std::nullopt;
     }
+    auto& prepared = std::get<Prepared>(outcome);
+    prepared.clearance.oversight.secrecy.check(arguments.audience);
     const EventTypes checked(*file.object.maps, file.object.types.get(), arguments.event_types);
     HookPlace& place = arguments.options.place;
-    place.hook = entries.front()->program.hook;
+    place.hook = prepared.entries.front()->program.hook;
     if (!place.is_egress && (place.hook->bit & (at_tc | at_cgroup)))
-        place.is_egress = direction_in(entries.front()->section);
+        place.is_egress = direction_in(prepared.entries.front()->section);
     check_target(arguments);
-    return std::get<ProgramSet>(std::move(programs));
+    return programs_from(file, std::move(prepared));
 }
 
 /// Scripts start sending when they see "attached".
 void announce_attachment(const Attachment& attachment, const AttachOptions& options) {
+    for (const std::string& map : attachment.renewed_maps())
+        note(
+            "weir: {} starts afresh, as it may hold secret or untrusted data that the new program would take for "
+            "neither",
+            printable(map));
     const auto& kept = attachment.kept_maps();
     const std::string replacing = kept.empty()
                                       ? ", in place of the old one and with new maps"
@@ -70,7 +73,7 @@ void announce_attachment(const Attachment& attachment, const AttachOptions& opti
 
 int report_on(Attachment& attachment, const AttachArguments& arguments, const Stop& stop) {
     using enum Attachment::State;
-    Session session(attachment, arguments.event_types, arguments.json ? nullptr : print);
+    Session session(attachment, arguments.event_types, arguments.audience, arguments.json ? nullptr : print);
     announce_attachment(attachment, arguments.options);
     const Attachment::State ending = session.wait(stop);
     if (ending == replaced) note("weir: another command has replaced it");

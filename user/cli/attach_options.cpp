@@ -26,6 +26,9 @@ void add_source_options(CLI::App& app, AttachArguments& arguments) {
     about_file("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
     about_file("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");
     about_file("--event", "MAP=TYPE", arguments.event_types, "the C type of a ring buffer's or a perf array's events");
+    add_policy_options(app, arguments.policy);
+    add_audience_options(app, arguments.audience);
+    drop->excludes("--policy", "--sandbox");
 }
 
 void add_term_options(CLI::App& app, AttachOptions& options) {
@@ -65,8 +68,8 @@ std::optional<AttachArguments> parse_attach_arguments(int argc, char** argv) {
     if (arguments.file.empty() && !arguments.dropped)
         throw Error("attach", "there is nothing to attach", "give a FILE, or --drop EXPRESSION");
     if (target.empty()) throw Error("attach", "there is nowhere to attach", "give --dev IF or --cgroup PATH");
-    if ((arguments.file == "-") + std::ranges::count(arguments.map_files, "-") > 1)
-        throw Error("standard input", "it is named as more than one file");
+    check_one_reader((arguments.file == "-") + std::ranges::count(arguments.map_files, "-") +
+                     (arguments.policy.path == "-"));
     HookPlace& place = arguments.options.place;
     arguments.is_on_cgroup = cgroup->count() > 0;
     if (hook) place = hook_place_named(*hook);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "user/attach/attachment.hpp"
+#include "user/cli/policy_arguments.hpp"
 
 namespace weir::cli {
 
@@ -12,6 +13,8 @@ struct AttachArguments {
     ObjectOptions object;
     std::vector<std::string> map_files;
     std::vector<std::string> event_types;
+    PolicyArguments policy;
+    Audience audience;
     AttachOptions options;  ///< Its place has no hook if the program is to tell.
     bool is_on_cgroup = false;
     size_t max_rows = 20;

@@ -25,14 +25,15 @@ nlohmann::ordered_json listed_json(const Listed& one) {
                    {one.place.hook == &cgroup_hook ? "cgroup" : "dev", one.place.target},
                    {"position", one.position},
                    {"priority", one.lease.priority},
-                   {"program", description.programs.front().name},
+                   {"program", description.name},
                    {"program_id", description.programs.front().id},
                    {"source", description.source},
                    {"detached", one.lease.owner == 0},
                    {"maps", Object::object()}};
     for (MapIndex index = 0; index < description.maps->size(); ++index)
-        if (!(*description.maps)[index].is_template)
+        if (!(*description.maps)[index].is_template && !description.oversight.is_weirs(index))
             json["maps"][(*description.maps)[index].name] = description.map_ids[index];
+    if (description.oversight.policy) json["policy"] = text_of(*description.oversight.policy);
     if (one.lease.owner != 0) json["pid"] = one.lease.owner;
     if (const auto left = seconds_left(one)) json["seconds_left"] = *left;
     if (!one.verdicts) return json;

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <linux/bpf.h>
 
 #include <nlohmann/json.hpp>
@@ -31,6 +32,7 @@ struct MapsArguments {
     bool streams = false;
     std::chrono::nanoseconds interval = std::chrono::seconds(1);
     std::vector<std::string> event_types;
+    Audience audience;
     size_t max_rows = 20;
     bool json = false;
 
@@ -68,6 +70,7 @@ std::optional<MapsArguments> parse_maps_arguments(int argc, char** argv) {
     app.add_option("--event", arguments.event_types, "the C type of a map's events")
         ->type_name("MAP=TYPE")
         ->allow_extra_args(false);
+    add_audience_options(app, arguments.audience);
     add_rows_option(app, arguments.max_rows);
     app.add_flag("--json", arguments.json, "print JSON; with --watch or --events, a line at a time");
     app.footer(maps_footer);
@@ -96,9 +99,10 @@ public:
         : attachment_(std::move(attachment)),
           arguments_(arguments),
           kernel_(open_maps(attachment_.description)),
-          maps_(attachment_.description, kernel_),
+          maps_(attachment_.description, kernel_, arguments.audience),
           shown_(arguments.map ? std::vector{maps_.named(*arguments.map)} : maps_.usual()) {
-        if (arguments.names_entry() && shown_.size() != 1)
+        attachment_.description.oversight.secrecy.check(arguments.audience);
+        if (arguments.names_entry() && (shown_.size() != 1 || (!arguments.map && !maps_.withheld().empty())))
             throw Error(attachment_.label(), "no map is named", "give one after the attachment's name");
     }
 
@@ -143,13 +147,20 @@ private:
         if (!arguments_.key.empty()) return show_entry();
         if (arguments_.json)
             maps_.write_json(shown_, arguments_.watches, print);
-        else if (shown_.empty())
-            note("weir: {} has no maps that hold entries", attachment_.label());
         else
-            for (const MapIndex& index : shown_)
-                print((&index == shown_.data() ? "" : "\n") +
-                      as_text(maps_.contents(index), kernel_.types(), arguments_.max_rows));
+            show_tables();
         return true;
+    }
+
+    void show_tables() const {
+        std::vector<std::string> parts;
+        if (const auto accounts = maps_.accounts(); accounts && !arguments_.map) parts.push_back(as_text(*accounts));
+        for (const MapIndex index : shown_)
+            parts.push_back(as_text(maps_.contents(index), kernel_.types(), arguments_.max_rows));
+        if (!arguments_.map)
+            for (const Withheld& withheld : maps_.withheld()) parts.push_back(as_text(withheld));
+        if (parts.empty()) return note("weir: {} has no maps that hold entries", attachment_.label());
+        print(fmt::format("{}", fmt::join(parts, "\n")));
     }
 
     bool show_entry() const {
@@ -165,11 +176,15 @@ private:
             return carries_events(map) && (!names_event_map() || map.name == arguments_.map) &&
                    (map.type == BPF_MAP_TYPE_RINGBUF || attachment_.lease.owner == 0);
         };
+        const auto is_shown = [&](const MapSpec& map) { return is_wanted(map) && !maps_.withholds(map); };
+        if (std::ranges::none_of(kernel_.specs(), is_shown))
+            for (const MapSpec& map : kernel_.specs())
+                if (is_wanted(map)) maps_.require_sight(map);
         if (attachment_.lease.traces || std::ranges::none_of(kernel_.specs(), is_wanted))
             throw Error(attachment_.label(), "it has no events to read",
                         "that takes a ring buffer, or a perf event array of a detached program");
         events.emplace(attachment_.id, LiveEvents::Reader::visitor, kernel_, arguments_.event_types,
-                       std::bind_front(&MapsView::on_event, this), is_wanted);
+                       std::bind_front(&MapsView::on_event, this), is_shown);
         note("listening on {}", attachment_.label());
     }
 

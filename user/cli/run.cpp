@@ -7,7 +7,7 @@
 #include "user/cli/dump_process.hpp"
 #include "user/cli/run_options.hpp"
 #include "user/cli/run_progress.hpp"
-#include "user/run/choose.hpp"
+#include "user/run/prepare.hpp"
 #include "user/run/saved_report.hpp"
 #include "user/run/table.hpp"
 
@@ -32,21 +32,6 @@ struct Streams {
     Print report;
     Print text;
 };
-
-/// Nothing, once it has explained a refusal.
-std::optional<std::vector<Verified>> verify_all(const ProgramFile& file,
-                                                std::span<const Object::Entry* const> entries) {
-    std::vector<Verified> programs;
-    for (const Object::Entry* entry : entries) {
-        Judgement judgement = judge(*entry);
-        if (const auto* refusal = std::get_if<Refusal>(&judgement)) {
-            to_stderr(file.explain(entry->program, *refusal));
-            return std::nullopt;
-        }
-        programs.push_back(std::get<Verified>(std::move(judgement)));
-    }
-    return programs;
-}
 
 void check_link(const ProgramFile& file, const Input& input, Link link) {
     if (!Frames::rebuilds(link.type, input.name())) return;
@@ -91,6 +76,12 @@ void print_report(const RunArguments& arguments, const Report& report) {
             counted(report.tally.refused(), "packet", "packets"), report.tally.first_refused()));
 }
 
+void check_expectation(const SavedReport& expectation, const Secrecy& secrecy, const Audience& audience) {
+    if (expectation.is_empty()) throw Error(expectation.name(), "expects nothing", "give it verdicts or maps");
+    for (const auto& [map, remedy] : withheld_from(audience, secrecy))
+        if (expectation.mentions(map)) throw Error(expectation.name(), fmt::format("map {} is withheld", map), remedy);
+}
+
 int check(const SavedReport& expectation, const Report& report, size_t max_lines) {
     const std::vector<std::string> lines = expectation.differences(report);
     if (lines.empty()) return exit_met;
@@ -103,8 +94,8 @@ int check(const SavedReport& expectation, const Report& report, size_t max_lines
 }
 
 Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, const Input& program_input,
-                        std::vector<Verified> programs, std::shared_ptr<MapStore> maps) {
-    VerdictSet written(*programs.front().program().hook, arguments.written_verdicts);
+                        Clearance clearance, std::shared_ptr<MapStore> maps) {
+    VerdictSet written(*clearance.programs.front().program().hook, arguments.written_verdicts);
     Stop stop;
     Input input(arguments.capture);
     input.protect_from(STDOUT_FILENO, "standard output");
@@ -116,7 +107,7 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
     });
     const Link link = capture.contents().first_link();
     Progress progress(input.size());
-    auto owned_run = std::make_unique<Run>(file, std::move(programs), std::move(maps), Frames(link),
+    auto owned_run = std::make_unique<Run>(file, std::move(clearance), std::move(maps), Frames(link),
                                            plan_with_listeners(arguments, progress));
     Run& run = *owned_run;
     Delivery delivery;
@@ -154,17 +145,19 @@ int run_command(int argc, char** argv) {
     ignore_routine_signals();
 
     Input input(arguments->file);
-    const ProgramFile file = read_program_file(input, arguments->object);
-    const auto maps = std::make_shared<MapStore>(file.object.maps);
-    for (const std::string& path : arguments->map_files) SavedReport(path, file.object).preload(*maps);
+    ProgramFile file = read_program_file(input, arguments->object);
+    auto outcome = prepare(
+        file, {arguments->program, arguments->object.hook, arguments->map_files, arguments->policy.conditions()});
+    if (const auto* refusal = std::get_if<std::string>(&outcome)) {
+        to_stderr(*refusal);
+        return exit_refused_or_unmet;
+    }
+    auto& [entries, clearance, maps] = std::get<Prepared>(outcome);
     std::optional<SavedReport> expectation;
     if (arguments->expectation) expectation.emplace(*arguments->expectation, file.object);
-    if (expectation && expectation->is_empty())
-        throw Error(expectation->name(), "expects nothing", "give it verdicts or maps");
+    if (expectation) check_expectation(*expectation, clearance.oversight.secrecy, arguments->plan.audience);
 
-    auto programs = verify_all(file, choose_programs(file, *maps, arguments->program, arguments->object.hook));
-    if (!programs) return exit_refused_or_unmet;
-    const Report report = run_over_capture(*arguments, file, input, std::move(*programs), maps);
+    const Report report = run_over_capture(*arguments, file, input, std::move(clearance), maps);
     return expectation ? check(*expectation, report, arguments->max_rows) : exit_met;
 }
 

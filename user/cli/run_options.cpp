@@ -29,9 +29,8 @@ void check_combination(const RunArguments& arguments, const CLI::App& app) {
     for (const char* option : {"--trace", "--coverage", "--helper", "--seed"})
         if (!arguments.plan.engine && app.count(option) > 0)
             throw Error(option, "the kernel cannot do that", "use --engine jit or --engine interpreter");
-    const auto readers = (arguments.file == "-") + (arguments.capture == "-") + (arguments.expectation == "-") +
-                         std::ranges::count(arguments.map_files, "-");
-    if (readers > 1) throw Error("standard input", "it is named as more than one file");
+    check_one_reader((arguments.file == "-") + (arguments.capture == "-") + (arguments.expectation == "-") +
+                     std::ranges::count(arguments.map_files, "-") + (arguments.policy.path == "-"));
     if (arguments.coverage && arguments.coverage == arguments.output)
         throw Error(*arguments.output, "both -w and --coverage name it");
 }
@@ -60,6 +59,8 @@ std::optional<RunArguments> parse_run_arguments(int argc, char** argv) {
     parsed("--hook", "HOOK", "xdp, tc, socket or cgroup, if the file does not say",
            [&](const std::string& name) { arguments.object.hook = hook_from(name); });
     text("--engine", "ENGINE", engine, "jit (the default), interpreter or kernel");
+    add_policy_options(app, arguments.policy);
+    add_audience_options(app, plan.audience);
     text("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
     text("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");
     text("--helper", "NAME=RESULT[:HEX]", plan.helper_results, "answer for a helper that needs a network stack");

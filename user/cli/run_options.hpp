@@ -1,5 +1,6 @@
 #pragma once
 
+#include "user/cli/policy_arguments.hpp"
 #include "user/run/run.hpp"
 
 namespace weir::cli {
@@ -9,6 +10,7 @@ struct RunArguments {
     std::string capture;
     std::optional<std::string> program;
     ObjectOptions object;
+    PolicyArguments policy;
     RunPlan plan;  ///< Without its listeners.
 
     std::vector<std::string> map_files;

@@ -81,13 +81,16 @@ std::optional<std::vector<uint8_t>> KernelMap::get(Bytes key) const {
 }
 
 void KernelMap::set(Bytes key, Bytes value, unsigned cpu) const {
+    // In a device or CPU map, the second word is a descriptor of this process, for a program that would then run.
+    const bool names_things = map_kind(spec_.type)->uses & redirects;
+    if (names_things && value.size() >= 8 && load<int32_t>(&value[4]) > 0)
+        throw Error("map " + spec_.name, "the entry names a program, which weir has not checked", "leave that field 0");
     std::vector<uint8_t> copies(copies_ * stride_);
     std::ranges::copy(value, &copies[copies_ > 1 ? cpu * stride_ : 0]);
     const int code = -bpf_map_update_elem(descriptor_, key_pointer(key), copies.data(), BPF_ANY);
     if (code == E2BIG || code == ENOSPC)
         throw Error("map " + spec_.name, "the entry does not fit",
                     fmt::format("its max_entries is {}", spec_.max_entries));
-    const bool names_things = map_kind(spec_.type)->uses & redirects;
     if (code != 0)
         throw kernel_error("filling map " + spec_.name, code,
                            names_things ? "its values must name interfaces, CPUs or sockets that exist there" : "");

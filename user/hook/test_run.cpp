@@ -65,14 +65,15 @@ bool changes_tags(const Helper& helper) {
 }  // namespace
 
 TestRun::TestRun(std::span<const Verified> programs, const MapStore& contents, const std::string& licence,
-                 KernelEvents::Listener on_event)
+                 KernelEvents::Listener on_event, bool hardened)
     : hook_(*programs.front().program().hook),
       maps_(contents, isolate_thread()),
       events_(maps_, std::move(on_event)),
       output_(max_output_size) {
     // Test-run hides the link header from a socket filter, though a packet socket shows it. tc presents a frame just
     // as a packet socket does, and allows all that a socket filter may do.
-    const LoadOptions options{maps_.descriptors(), licence, &hook_ == &socket_hook ? &tc_hook : &hook_};
+    LoadOptions options{maps_.descriptors(), licence, &hook_ == &socket_hook ? &tc_hook : &hook_};
+    options.hardened = hardened;
     for (const Verified& program : programs) programs_.emplace_back(program, options);
     maps_.fill_program_arrays(contents, programs_);
     if (calls_helper(programs, changes_tags))

@@ -14,7 +14,7 @@ class TestRun {
 public:
     /// Runs the first of `programs`; the rest are for tail calls. The maps start as a copy of `contents`.
     TestRun(std::span<const Verified> programs, const MapStore& contents, const std::string& licence,
-            KernelEvents::Listener on_event);
+            KernelEvents::Listener on_event, bool hardened = false);
 
     /// Nothing, if test-run does not take a frame of that size. The result's bytes last until the next call.
     std::optional<Instance::Result> run(const Packet& frame);

@@ -3,7 +3,7 @@
 
 #include "user/object/program_file.hpp"
 #include "user/policy/admission.hpp"
-#include "user/policy/secrecy.hpp"
+#include "user/policy/oversight.hpp"
 
 namespace weir {
 
@@ -14,20 +14,11 @@ struct Conditions {
     AdmissionOptions options;
 };
 
-/// What has to be kept up for as long as the programs run.
-struct Oversight {
-    std::optional<Ledger> ledger;  ///< If they were rewritten. Its maps follow their own.
-    Secrecy secrecy;
-    bool has_policy = false;
-    bool hardened = false;
-    bool needs_ethernet = false;  ///< Guards find the parts of a packet, from an Ethernet header on.
-};
-
 struct Clearance {
-    std::vector<Verified> programs;  ///< In the order that they were given.
+    std::string name;                ///< Of the program where packets enter, as its file has it.
+    std::vector<Verified> programs;  ///< As an `Admission` has them.
     Oversight oversight;
-    std::vector<Labels> map_labels;  ///< Under a policy.
-    uint64_t max_instructions = 0;   ///< For one packet, tail calls included.
+    uint64_t max_instructions = 0;  ///< For one packet, tail calls included.
 
     /// The maps to make. None need exist before this point, by which they have been charged.
     const std::shared_ptr<const Maps>& maps() const { return programs.front().program().maps; }
@@ -35,10 +26,14 @@ struct Clearance {
 
 using ChosenPrograms = std::vector<const Object::Entry*>;
 
-/// Packets enter at the first of `entries`, and the rest are all that its tail calls can reach.
-std::variant<Clearance, Denial> clear(const ChosenPrograms& entries, const Conditions& conditions);
-/// The same, with a refusal explained as `ProgramFile::explain` does.
-std::variant<Clearance, std::string> clear(const ProgramFile& file, const ChosenPrograms& entries,
-                                           const Conditions& conditions);
+/// Packets enter at the first of `entries`, and the rest are all that its tail calls can reach. They are from `file`.
+std::variant<Clearance, Denial> clear(const ProgramFile& file, const ChosenPrograms& entries,
+                                      const Conditions& conditions);
+/// The least policy under which that succeeds, in place of any that `conditions` have.
+std::variant<Policy, Denial> least_policy(const ChosenPrograms& entries, const Conditions& conditions);
+
+/// Throws an `Error` if the policy's secret or untrusted maps are not all there, since a slip in a name would leave the
+/// real one unprotected.
+void check_map_names(const Policy& policy, const ProgramFile& file);
 
 }  // namespace weir

@@ -1,14 +1,18 @@
 // Which of a file's programs a run needs.
 #pragma once
 
-#include "user/object/program_file.hpp"
-#include "vm/runtime/map.hpp"
+#include "user/policy/clearance.hpp"
 
 namespace weir {
 
-/// The program to run, and then the others of its hook that are in a program array of `maps`. Without a `name`, it is
-/// the only one, of `hook` if that is given, that is in no such array. Throws an `Error` that lists the choices.
-std::vector<const Object::Entry*> choose_programs(const ProgramFile& file, const MapStore& maps,
-                                                  const std::optional<std::string>& name, const Hook* hook);
+/// Those that the object puts in a program array, in the file's order.
+ChosenPrograms tail_call_targets(const ProgramFile& file);
+
+/// `first`, and then the other targets of its hook.
+ChosenPrograms with_targets(const ProgramFile& file, const Object::Entry& first);
+
+/// The same, for the program to run. Without a `name`, that is the only one, of `hook` if that is given, that is no
+/// target. Throws an `Error` that lists the choices.
+ChosenPrograms choose_programs(const ProgramFile& file, const std::optional<std::string>& name, const Hook* hook);
 
 }  // namespace weir

@@ -17,7 +17,7 @@ std::map<SourcePlace, Coverage::Line> Coverage::lines() const {
         std::map<SourcePlace, uint64_t> busiest;
         for (Pc pc = 0; pc < runs_[i].size(); ++pc) {
             const SourcePlace place = source_place(file_, programs_[i].program(), pc);
-            if (place.line == 0) continue;
+            if (place.line == 0 || programs_[i].program().origin(pc).is_added) continue;
             busiest[place] = std::max(busiest[place], runs_[i][pc]);
             all[place].instructions += runs_[i][pc];
         }

@@ -32,9 +32,9 @@ private:
 
 class KernelMachine final : public Machine {
 public:
-    KernelMachine(std::span<const Verified> programs, const MapStore& maps, const std::string& licence,
+    KernelMachine(std::span<const Verified> programs, const MapStore& maps, const std::string& licence, bool hardened,
                   const RunOptions& options)
-        : kernel_(programs, maps, licence, options.on_event) {}
+        : kernel_(programs, maps, licence, options.on_event, hardened) {}
 
     void run(const Batch& frames, const uint64_t*, Tally& tally, const Instance::ResultSink& on_result) override {
         for (size_t i = 0; i < frames.count; ++i) {
@@ -57,8 +57,8 @@ std::unique_ptr<Machine> userland_machine(std::vector<Verified> programs, std::s
 }
 
 std::unique_ptr<Machine> kernel_machine(std::span<const Verified> programs, const MapStore& maps,
-                                        const std::string& licence, const RunOptions& options) {
-    return std::make_unique<KernelMachine>(programs, maps, licence, options);
+                                        const std::string& licence, bool hardened, const RunOptions& options) {
+    return std::make_unique<KernelMachine>(programs, maps, licence, hardened, options);
 }
 
 }  // namespace weir

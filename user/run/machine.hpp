@@ -23,6 +23,6 @@ std::unique_ptr<Machine> userland_machine(std::vector<Verified> programs, std::s
                                           EngineKind kind, RunOptions options);
 /// This one copies `maps`, and of the options uses only `on_event`. See `TestRun` for what it does to the thread.
 std::unique_ptr<Machine> kernel_machine(std::span<const Verified> programs, const MapStore& maps,
-                                        const std::string& licence, const RunOptions& options);
+                                        const std::string& licence, bool hardened, const RunOptions& options);
 
 }  // namespace weir

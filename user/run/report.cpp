@@ -61,6 +61,31 @@ Json to_json(const Event& event, const Types* types) {
     return json;
 }
 
+Json to_json(const GuardedLine& place) {
+    return {{"program", place.program},
+            {"instruction", place.instruction},
+            {"file", place.file},
+            {"line", place.line != 0 ? Json(place.line) : Json()}};
+}
+
+Json to_json(const Accounts& accounts) {
+    Json json;
+    if (const auto& bill = accounts.bill) {
+        json["bill"] = {{"instructions", bill->spent}, {"skipped", bill->skipped}};
+        if (bill->allowance != UINT64_MAX) json["bill"]["allowance"] = bill->allowance;
+    }
+    json["stops"] = Json::array();
+    for (const auto& [place, packets] : accounts.stops) json["stops"].emplace_back(to_json(place))["packets"] = packets;
+    return json;
+}
+
+std::vector<Withheld> withheld_from(const Audience& audience, const Secrecy& secrecy) {
+    std::vector<Withheld> withheld;
+    for (const auto& [map, terms] : secrecy.maps)
+        if (secrecy.withholds(map, audience)) withheld.push_back({map, secrecy.remedy_for(map)});
+    return withheld;
+}
+
 Json outline_of(const Report& report) {
     Json verdicts = Json::object();
     for (const Tally::Row& row : report.tally.rows()) verdicts[row.verdict] = row.packets;
@@ -75,6 +100,9 @@ Json outline_of(const Report& report) {
                  {"refused", report.tally.refused()},
                  {"interrupted", report.interrupted}};
     json["verdicts"] = std::move(verdicts);
+    if (report.accounts) json.update(to_json(*report.accounts));
+    if (report.accounts && report.accounts->bill) json["withheld"] = Json::array();
+    for (const Withheld& withheld : report.withheld) json["withheld"].push_back(withheld.map);
     json["printk"] = std::move(printed);
     json["events"] = std::move(events);
     return json;

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "user/policy/oversight.hpp"
 #include "user/run/events.hpp"
 #include "user/run/tally.hpp"
 
@@ -24,6 +25,13 @@ struct Printed {
     std::string text;
 };
 
+struct Withheld {
+    std::string map;
+    std::string remedy;
+};
+
+std::vector<Withheld> withheld_from(const Audience& audience, const Secrecy& secrecy);
+
 struct Report {
     std::string program;
     const Hook* hook;
@@ -33,9 +41,14 @@ struct Report {
     std::vector<MapContents> maps;
     std::vector<Event> events;
     std::vector<Printed> printed;
+    std::optional<Accounts> accounts;  ///< Under a policy or in the sandbox.
+    std::vector<Withheld> withheld;
 };
 
 nlohmann::ordered_json to_json(const Event& event, const Types* types);
+nlohmann::ordered_json to_json(const GuardedLine& place);
+/// Its parts of a report: "bill", if there is one, and "stops".
+nlohmann::ordered_json to_json(const Accounts& accounts);
 /// One entry at a time, since a tree of a whole large map would take many times the memory.
 std::vector<std::string> entries_of(const MapContents& map, const Types* types);
 /// All of it but the maps.
@@ -45,6 +58,8 @@ std::string as_json(const Report& report);
 /// The verdicts and the maps as tables, each of at most `max_rows` entries.
 std::string as_text(const Report& report, size_t max_rows);
 std::string as_text(const MapContents& map, const Types* types, size_t max_rows);
+std::string as_text(const Accounts& accounts);
+std::string as_text(const Withheld& withheld);
 /// Only its first entry, even if that is zeros.
 std::string entry_table(const MapContents& map, const Types* types);
 

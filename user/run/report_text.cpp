@@ -4,6 +4,7 @@
 
 #include "user/object/values.hpp"
 #include "user/run/report.hpp"
+#include "user/run/source_place.hpp"
 #include "user/run/table.hpp"
 #include "vm/base/error.hpp"
 
@@ -108,9 +109,37 @@ std::string as_text(const MapContents& map, const Types* types, size_t max_rows)
     return text;
 }
 
+std::string as_text(const Accounts& accounts) {
+    std::string text;
+    if (const auto& bill = accounts.bill) {
+        text = "bill: " + counted(bill->spent, "instruction", "instructions");
+        if (bill->allowance != UINT64_MAX)
+            text += fmt::format(", of an allowance of {}; {} skipped", bill->allowance,
+                                counted(bill->skipped, "packet", "packets"));
+        text += '\n';
+    }
+    if (accounts.stops.empty()) return text + "guards: no run was stopped\n";
+    std::vector<TableRow> rows{{"packets", "stopped at", "source"}};
+    for (const auto& [place, packets] : accounts.stops) {
+        const SourcePlace source{place.file, place.line, place.text};
+        rows.push_back({std::to_string(packets),
+                        place.line != 0
+                            ? source.label()
+                            : fmt::format("{}, instruction {}", printable(place.program), place.instruction),
+                        source.code()});
+    }
+    return text + "guards:\n" + as_table(rows);
+}
+
+std::string as_text(const Withheld& withheld) {
+    return printable(fmt::format("{}: withheld, as it may hold secrets; {}", withheld.map, withheld.remedy)) + '\n';
+}
+
 std::string as_text(const Report& report, size_t max_rows) {
     std::string text = verdict_table(report);
+    if (report.accounts) text += '\n' + as_text(*report.accounts);
     for (const MapContents& map : report.maps) text += '\n' + as_text(map, report.types, max_rows);
+    for (const Withheld& withheld : report.withheld) text += '\n' + as_text(withheld);
     return text;
 }
 

@@ -16,19 +16,24 @@ bool speaks_or_stops(const Helper& helper) {
 
 }  // namespace
 
-Run::Run(const ProgramFile& file, std::vector<Verified> programs, std::shared_ptr<MapStore> maps, Frames frames,
-         RunPlan plan)
+Run::Run(const ProgramFile& file, Clearance clearance, std::shared_ptr<MapStore> maps, Frames frames, RunPlan plan)
     : plan_(std::move(plan)),
-      programs_(std::move(programs)),
+      programs_(std::move(clearance.programs)),
+      oversight_(std::move(clearance.oversight)),
       maps_(std::move(maps)),
       frames_(std::move(frames)),
       event_types_(*file.object.maps, file.object.types.get(), plan_.event_types),
-      report_{programs_.front().program().name, programs_.front().program().hook, file.object.types.get()},
+      report_{clearance.name, programs_.front().program().hook, file.object.types.get()},
       trace_(file, programs_),
       numbers_packets_(plan_.traced_packet != 0 || calls_helper(programs_, speaks_or_stops)) {
+    oversight_.secrecy.check(plan_.audience);
+    const auto objection = oversight_.why_paths_are_withheld(plan_.audience);
+    if (objection && (plan_.measures_coverage || plan_.traced_packet != 0))
+        throw Error(plan_.measures_coverage ? "--coverage" : "--trace", *objection);
     if (plan_.measures_coverage) coverage_.emplace(file, programs_);
-    machine_ = plan_.engine ? userland_machine(programs_, maps_, *plan_.engine, options())
-                            : kernel_machine(programs_, *maps_, file.object.licence, options());
+    machine_ = plan_.engine
+                   ? userland_machine(programs_, maps_, *plan_.engine, options())
+                   : kernel_machine(programs_, *maps_, file.object.licence, oversight_.is_hardened(), options());
 }
 
 RunOptions Run::options() {
@@ -72,6 +77,7 @@ void Run::on_print(std::string_view text) {
 }
 
 void Run::on_event(const MapSpec& map, Bytes bytes) {
+    if (withholds(map)) return;
     Event event = event_types_.decode(current_packet(), map, bytes);
     if (plan_.on_output) text_ += fmt::format("packet {}: {}\n", event.packet, event.to_text(report_.types));
     if (plan_.keeps_output) report_.events.push_back(std::move(event));
@@ -97,9 +103,13 @@ void Run::close() {
 
 Report Run::finish() {
     for (MapIndex index = 0; const MapSpec& map : maps_->specs()) {
-        if (maps_->at(index) && !map.frozen && !carries_events(map)) report_.maps.push_back(contents_of(index));
+        const bool holds_entries = maps_->at(index) && !map.frozen && !carries_events(map);
+        if (holds_entries && !oversight_.is_weirs(index) && !withholds(map)) report_.maps.push_back(contents_of(index));
         ++index;
     }
+    if (oversight_.ledger)
+        report_.accounts = oversight_.accounts_in(contents_of(*oversight_.ledger).entries.front().value);
+    report_.withheld = withheld_from(plan_.audience, oversight_.secrecy);
     return std::move(report_);
 }
 

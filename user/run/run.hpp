@@ -1,6 +1,7 @@
 // One run of a program over a capture: the packets go in as they would to any other sink, and a report comes out.
 #pragma once
 
+#include "user/policy/clearance.hpp"
 #include "user/run/coverage.hpp"
 #include "user/run/frames.hpp"
 #include "user/run/machine.hpp"
@@ -18,6 +19,7 @@ struct RunPlan {
     uint64_t traced_packet = 0;               ///< From 1, or 0 for none.
     bool measures_coverage = false;
     bool keeps_output = false;  ///< The report holds the events and printk's lines, which takes memory.
+    Audience audience;
 
     /// If set, it gets those as lines of text, a batch at a time.
     std::function<void(std::string_view text)> on_output;
@@ -28,9 +30,8 @@ struct RunPlan {
 
 class Run final : public Sink {
 public:
-    /// Runs the first of `programs`, which are from `file` and were verified for `maps`. It borrows the file.
-    Run(const ProgramFile& file, std::vector<Verified> programs, std::shared_ptr<MapStore> maps, Frames frames,
-        RunPlan plan);
+    /// Runs the first of the programs, which are from `file` and were cleared for `maps`. It borrows the file.
+    Run(const ProgramFile& file, Clearance clearance, std::shared_ptr<MapStore> maps, Frames frames, RunPlan plan);
 
     void write_to(VerdictSet wanted, Output file, Precision precision) {
         output_.emplace(std::move(wanted), std::move(file), precision);
@@ -52,10 +53,12 @@ private:
     void on_step(size_t program, Pc pc, const Registers& registers);
     void pass_on_text();
     MapContents contents_of(MapIndex index);
+    bool withholds(const MapSpec& map) const { return oversight_.secrecy.withholds(map.name, plan_.audience); }
     uint64_t current_packet() const { return report_.tally.packets() + 1; }
 
     RunPlan plan_;
     std::vector<Verified> programs_;
+    Oversight oversight_;
     std::shared_ptr<MapStore> maps_;
     Frames frames_;
     EventTypes event_types_;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <linux/bpf.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "user/capture/input.hpp"
 #include "user/object/values.hpp"
@@ -44,7 +46,7 @@ Json parse(const std::string& text, const std::string& file) try {
 
 void check_parts(const Json& json, const std::string& file) {
     if (!json.is_object()) throw Error(file, "is not a JSON object", "start from what weir run --json writes");
-    Json model = outline_of(Report{.hook = &xdp_hook});
+    Json model = outline_of(Report{.hook = &xdp_hook, .accounts = Accounts{Account()}});
     model["maps"] = Json::object();
     for (const auto& [name, part] : json.items()) {
         if (!model.contains(name))
@@ -149,12 +151,12 @@ void compare(const MapContents& expected, const MapContents& found, const Types*
 
 }  // namespace
 
-SavedReport::SavedReport(const std::string& path, const Object& object) : object_(object) {
+SavedReport::SavedReport(const std::string& path, const Object& object) : specs_(object.maps) {
     Input input(path);
     name_ = input.name();
     json_ = std::make_unique<Json>(parse(input.read_all(max_file_size), name_));
     check_parts(*json_, name_);
-    if (json_->contains("maps")) read_maps();
+    if (json_->contains("maps")) read_maps(object.types.get());
 }
 
 SavedReport::~SavedReport() = default;
@@ -165,12 +167,12 @@ std::string SavedReport::place_of(const MapSpec& map, size_t entry) const {
     return fmt::format("{}: map {}, entry {}", name_, map.name, entry + 1);
 }
 
-void SavedReport::read_maps() {
+void SavedReport::read_maps(const Types* types) {
     for (const auto& [name, entries] : json_->at("maps").items()) {
-        const MapSpec& spec = map_named(*object_.maps, name, name_);
+        const MapSpec& spec = map_named(*specs_, name, name_);
         if (!entries.is_array()) throw Error(name_, fmt::format("map {} should be a list of entries", name));
-        const ValueFormat keys = key_format(object_.types.get(), spec);
-        const ValueFormat values = value_format(object_.types.get(), spec);
+        const ValueFormat keys = key_format(types, spec);
+        const ValueFormat values = value_format(types, spec);
         MapContents& map = maps_.emplace_back(MapContents{&spec});
         try {
             for (const Json& entry : entries) map.entries.push_back(read_entry(entry, spec, keys, values));
@@ -179,6 +181,23 @@ void SavedReport::read_maps() {
         }
     }
     json_->erase("maps");
+}
+
+bool SavedReport::mentions(const std::string& map) const {
+    return std::ranges::any_of(maps_, [&](const MapContents& contents) { return contents.spec->name == map; }) ||
+           (json_->contains("events") && json_->at("events").contains(map));
+}
+
+void SavedReport::declare_programs(Maps& maps) const {
+    for (const auto& [spec, entries] : maps_) {
+        if (spec->type != BPF_MAP_TYPE_PROG_ARRAY || spec->key_size != sizeof(uint32_t)) continue;
+        std::map<uint32_t, std::string> by_key;
+        std::vector<MapSpec::Member>& members = maps[spec - specs_->data()].members;
+        for (const auto& [key, name] : std::exchange(members, {})) by_key[key] = name;
+        for (const MapContents::Entry& entry : entries)
+            if (const auto key = load<uint32_t>(entry.key.data()); key < spec->max_entries) by_key[key] = entry.member;
+        for (const auto& [key, name] : by_key) members.push_back({key, name});
+    }
 }
 
 void SavedReport::preload(MapStore& maps) const {
@@ -201,7 +220,7 @@ Lines SavedReport::differences(const Report& report) const {
     Lines lines;
     for (const auto& [part, expected] : json_->items()) {
         if (part != "events") {
-            compare(part, expected, found[part], part == "verdicts" ? &zero : nullptr, lines);
+            compare(part, expected, found.value(part, Json()), part == "verdicts" ? &zero : nullptr, lines);
             continue;
         }
         for (const auto& [map, events] : expected.items())
@@ -209,8 +228,10 @@ Lines SavedReport::differences(const Report& report) const {
         for (const auto& [map, events] : found[part].items())
             if (!expected.contains(map)) compare("events." + map, Json::array(), events, nullptr, lines);
     }
-    for (const MapContents& expected : maps_)
-        compare(expected, *std::ranges::find(report.maps, expected.spec, &MapContents::spec), report.types, lines);
+    for (const MapContents& expected : maps_) {
+        const auto is_it = [&](const MapContents& map) { return map.spec->name == expected.spec->name; };
+        compare(expected, *std::ranges::find_if(report.maps, is_it), report.types, lines);
+    }
     return lines;
 }
 

@@ -25,7 +25,7 @@ void Trace::step(size_t program, Pc pc, const Registers& registers) {
         effects_.push_back("tail call to " + printable(programs_[program].program().name));
     else if (std::string what = last_ ? effect(*last_, registers) : ""; !what.empty())
         effects_.push_back(std::move(what));
-    start_line(program, pc);
+    if (!programs_[program].program().origin(pc).is_added) start_line(program, pc);
     last_ = {program, pc, registers};
 }
 
@@ -41,7 +41,7 @@ void Trace::start_line(size_t program, Pc pc) {
     const Verified& verified = programs_[program];
     const SourcePlace place = source_place(file_, verified.program(), pc);
     // A compiler gives line 0 to what it has merged from several lines. That goes with the line before.
-    if (last_ && (place.line == 0 ? place_.line != 0 : place == place_)) return;
+    if (!line_.empty() && (place.line == 0 ? place_.line != 0 : place == place_)) return;
     end_line();
     place_ = place;
     line_ = place.line != 0 ? fmt::format("{:<20} {}", place.label(), place.code())
@@ -57,6 +57,7 @@ void Trace::end_line() {
 }
 
 std::string Trace::effect(const Step& step, const Registers& after) {
+    if (programs_[step.program].program().origin(step.pc).is_added) return {};
     const Instruction& instruction = programs_[step.program].code()[step.pc];
     const auto value_of = [&](Operand operand) { return operand.reg ? step.before[*operand.reg] : operand.imm; };
     if (const auto* in = std::get_if<Load>(&instruction)) return access(step, in->from, in->size, "=", after[in->dst]);

@@ -10,7 +10,7 @@
 
 #include "user/attach/live_maps.hpp"
 #include "user/attach/program_sets.hpp"
-#include "user/run/choose.hpp"
+#include "user/run/prepare.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::test {
@@ -148,10 +148,8 @@ Frames udp_frames(const std::vector<size_t>& lengths) {
 ProgramSet built_programs(std::string_view hook, std::vector<std::string> settings, const char* object,
                           const std::optional<std::string>& name) {
     Input input(built("attach-programs") / (std::string(object) + ".o"));
-    const ProgramFile file = read_program_file(input, {.settings = std::move(settings)});
-    const auto maps = std::make_shared<MapStore>(file.object.maps);
-    return std::get<ProgramSet>(
-        programs_from(file, choose_programs(file, *maps, name, hook_place_named(hook).hook), maps));
+    ProgramFile file = read_program_file(input, {.settings = std::move(settings)});
+    return programs_from(file, std::get<Prepared>(prepare(file, {name, hook_place_named(hook).hook})));
 }
 
 uint64_t seen_by(const Attachment& meter) {

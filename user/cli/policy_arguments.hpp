@@ -1,0 +1,26 @@
+// The flags that bound a program, which verify, run and attach share.
+#pragma once
+
+#include <unistd.h>
+
+#include "user/policy/clearance.hpp"
+#include "user/policy/policy_file.hpp"
+
+namespace weir::cli {
+
+struct PolicyArguments {
+    std::optional<std::string> path;
+    bool sandbox = false;
+
+    /// Every command charges a per-CPU map as this host's kernel would make it, so that they all refuse alike.
+    Conditions conditions() const {
+        Conditions wanted{.sandbox = sandbox,
+                          .options = {.cpus = static_cast<unsigned>(sysconf(_SC_NPROCESSORS_CONF))}};
+        if (!path) return wanted;
+        Input input(*path);
+        wanted.policy = read_policy(input);
+        return wanted;
+    }
+};
+
+}  // namespace weir::cli

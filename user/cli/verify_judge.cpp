@@ -1,0 +1,107 @@
+#include "user/cli/verify_judge.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "user/run/choose.hpp"
+
+namespace weir::cli {
+namespace {
+
+/// A least policy takes many proofs. Unless it is asked for, each gets so many steps, and a file so many slots.
+constexpr uint64_t quick_steps = 30'000;
+constexpr size_t quick_slots = 2'000;
+
+/// Under a policy, a program stands or falls with the targets of its tail calls.
+VerifyReport judge_program(const ProgramFile& file, const Object::Entry& entry, const VerifyPlan& plan) {
+    using Clock = std::chrono::steady_clock;
+    VerifyReport report{&entry.program};
+    Conditions timed = plan.conditions;
+    timed.options.prover = [&](Program program, const Constraints& constraints) {
+        const auto start = Clock::now();
+        Judgement judgement = plan.conditions.options.prover(std::move(program), constraints);
+        report.microseconds += std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+        return judgement;
+    };
+    const ChosenPrograms entries = timed.policy ? with_targets(file, entry) : ChosenPrograms{&entry};
+    auto outcome = clear(file, entries, timed);
+    if (auto* denial = std::get_if<Denial>(&outcome)) {
+        report.refusal = std::move(denial->refusal);
+        report.at_fault = &entries[denial->program]->program;
+        return report;
+    }
+    auto& clearance = std::get<Clearance>(outcome);
+    const Verified& verified = clearance.programs.front();
+    report.facts = verified.facts();
+    report.max_instructions = clearance.max_instructions;
+    if (plan.kernel) report.lacking = lacking_in(*plan.kernel, verified.program(), verified.code());
+    if (clearance.oversight.ledger) report.oversight = std::move(clearance.oversight);
+    return report;
+}
+
+/// Without a policy, any accepted program of the same hook may yet be put in a program array.
+void allow_for_tail_calls(std::vector<VerifyReport>& reports) {
+    for (VerifyReport& report : reports) {
+        std::vector<const Facts*> targets;
+        for (const VerifyReport& other : reports)
+            if (other.program->hook == report.program->hook) targets.push_back(&other.facts);
+        report.max_instructions = cost_with_tail_calls(report.facts, targets);
+    }
+}
+
+void seek_least_policy(VerifyReport& report, const ChosenPrograms& entries, Conditions conditions) {
+    conditions.options.prover = verify;
+    auto outcome = least_policy(entries, conditions);
+    if (const auto* denial = std::get_if<Denial>(&outcome))
+        report.why_no_policy = "no policy admits it: " + denial->refusal.cause;
+    else
+        report.least_policy = std::get<Policy>(std::move(outcome));
+}
+
+bool is_proven_within(uint64_t steps, const Program& program) {
+    return std::holds_alternative<Verified>(verify(program, {.analysis_budget = steps}));
+}
+
+bool is_quick(const ChosenPrograms& entries, size_t& slots_left) {
+    return std::ranges::all_of(entries, [&](const Object::Entry* entry) {
+        slots_left -= std::min(slots_left, entry->program.slots.size());
+        return slots_left > 0 && (entry->refusal || is_proven_within(quick_steps, entry->program));
+    });
+}
+
+/// For the programs where packets would enter.
+void seek_least_policies(const ProgramFile& file, std::vector<VerifyReport>& reports, const VerifyPlan& plan) {
+    const ChosenPrograms targets = tail_call_targets(file);
+    const bool has_roots = targets.size() < file.object.programs.size();
+    size_t slots_left = quick_slots;
+    for (VerifyReport& report : reports) {
+        if (report.refusal || report.program->hook == &memory_hook) continue;
+        const Object::Entry& entry = file.program_named(report.program->name);
+        if (!plan.program && has_roots && std::ranges::count(targets, &entry) > 0) continue;
+        const ChosenPrograms entries = with_targets(file, entry);
+        if (plan.least_policy == VerifyPlan::Effort::whatever_it_takes || is_quick(entries, slots_left))
+            seek_least_policy(report, entries, plan.conditions);
+        else
+            report.why_no_policy = "its least policy takes longer to work out; --least-policy does that";
+    }
+}
+
+}  // namespace
+
+std::vector<VerifyReport> judge_file(const ProgramFile& file, const VerifyPlan& plan) {
+    const std::optional<Policy>& policy = plan.conditions.policy;
+    if (policy) check_map_names(*policy, file);
+    const Object::Entry* chosen = plan.program ? &file.program_named(*plan.program) : nullptr;
+    std::vector<VerifyReport> reports;
+    if (chosen) reports.push_back(judge_program(file, *chosen, plan));
+    // The others matter to a chosen program only as the targets of its tail calls.
+    if (!chosen || (!policy && reports.front().facts.tail_calls))
+        for (const Object::Entry& entry : file.object.programs)
+            if (&entry != chosen) reports.push_back(judge_program(file, entry, plan));
+    if (!policy) allow_for_tail_calls(reports);
+    if (chosen) reports.erase(reports.begin() + 1, reports.end());
+    if (plan.least_policy != VerifyPlan::Effort::none) seek_least_policies(file, reports, plan);
+    return reports;
+}
+
+}  // namespace weir::cli

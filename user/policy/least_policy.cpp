@@ -1,0 +1,105 @@
+// What can be read off the first proof is. Admission itself then decides the rest, and so confirms the whole.
+
+#include "user/policy/least_policy.hpp"
+
+#include <algorithm>
+
+#include "user/policy/permissions.hpp"
+#include "vm/program/helper.hpp"
+#include "vm/rewrite/confine.hpp"
+
+namespace weir {
+namespace {
+
+class NeedFinder {
+public:
+    NeedFinder(std::span<const Program> programs, const AdmissionOptions& options)
+        : programs_(programs), options_(options), ledger_(programs.front().maps) {}
+
+    std::variant<Policy, Denial> run() {
+        grant_maps();
+        for (size_t index = 0; index < programs_.size(); ++index) try {
+                grant_conduct(programs_[index]);
+            } catch (const Refusal& refusal) {
+                return Denial{index, refusal};
+            }
+        if (policy_.actions == 0) policy_.actions = observes;
+        return waive_what_must_be();
+    }
+
+private:
+    /// For now, any map may hold secrets.
+    void grant_maps() {
+        const Maps& maps = *programs_.front().maps;
+        policy_.max_memory = memory_of(maps, options_.cpus);
+        for (const MapSpec& map : maps) {
+            if (const MapKind* kind = map_kind(map.type); kind && !map.is_global_data)
+                policy_.map_kinds->emplace(kind->name);
+            policy_.held.insert(map.name);
+        }
+    }
+
+    void grant_conduct(const Program& original) {
+        const Surveyed program = surveyed(options_.first_rewrite ? options_.first_rewrite(original, ledger_) : original,
+                                          {}, options_.prover);
+        const Verified& verified = program.verified;
+        policy_.hooks |= original.hook->bit;
+        for (Pc pc = 0; pc < verified.code().size(); ++pc) {
+            const Helper* helper = helper_called(verified.code()[pc]);
+            if (helper && verified.facts().at[pc].reached && !verified.program().origin(pc).is_added)
+                policy_.helpers->emplace(helper->name);
+        }
+        for (const Action action : {modifies, steers})
+            if (!behaves_without(action, program)) policy_.actions |= action;
+        if (keeps_verdicts(program, policy_.actions)) return;
+        if (!keeps_verdicts(program, any_action & ~drops)) policy_.actions |= drops;
+        if (!keeps_verdicts(program, policy_.actions)) policy_.actions |= steers;
+    }
+
+    bool behaves_without(Action action, const Surveyed& program) const try {
+        check_conduct(
+            program,
+            {.actions = static_cast<Actions>(any_action & ~action), .helpers = policy_.helpers, .hardened = false});
+        return true;
+    } catch (const Refusal&) {
+        return false;
+    }
+
+    bool keeps_verdicts(const Surveyed& program, Actions actions) {
+        const Constraints constraints{.verdicts = static_cast<Actions>(actions | observes)};
+        return std::holds_alternative<Verified>(options_.prover(confine(program, {actions}, ledger_), constraints));
+    }
+
+    std::variant<Policy, Denial> waive_what_must_be() {
+        std::variant<Admission, Denial> outcome = Denial{};
+        for (const bool hardened : {true, false})
+            for (const PacketParts secret : {PacketParts{payload_part}, PacketParts{}}) {
+                policy_.hardened = hardened;
+                policy_.secret.parts = secret;
+                outcome = admit(programs_, policy_, options_);
+                if (const auto* admission = std::get_if<Admission>(&outcome)) return fitted_to(*admission);
+            }
+        return std::get<Denial>(std::move(outcome));
+    }
+
+    Policy fitted_to(const Admission& admission) {
+        policy_.max_instructions = admission.max_instructions;
+        policy_.held.clear();
+        for (MapIndex index = 0; const MapSpec& map : *programs_.front().maps)
+            if (admission.map_labels[index++] & secret_label) policy_.held.insert(map.name);
+        return policy_;
+    }
+
+    std::span<const Program> programs_;
+    const AdmissionOptions& options_;
+    Ledger ledger_;
+    Policy policy_{.helpers = Policy::Names(), .map_kinds = Policy::Names(), .max_instructions = UINT64_MAX};
+};
+
+}  // namespace
+
+std::variant<Policy, Denial> least_policy(std::span<const Program> programs, const AdmissionOptions& options) {
+    return NeedFinder(programs, options).run();
+}
+
+}  // namespace weir
