@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tools/bench/corpus.hpp"
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/prevail.hpp"
 #include "tools/bench/sections.hpp"
@@ -11,59 +12,6 @@
 
 namespace weir::bench {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr const char* xdp_tools_folder = "/usr/lib/x86_64-linux-gnu/bpf";
-
-struct Judged {
-    fs::path file;
-    std::shared_ptr<const Object> object;
-    const Object::Entry* entry;
-    Judgement judgement;
-    double microseconds;
-
-    const Verified* verified() const { return std::get_if<Verified>(&judgement); }
-    size_t instructions() const { return entry->program.slots.size(); }
-    std::string name() const {
-        return printable(fmt::format("{}/{} {}", file.parent_path().filename().string(), file.filename().string(),
-                                     entry->program.name));
-    }
-};
-using Corpus = std::vector<Judged>;
-
-double verify_microseconds(const Object::Entry& entry) {
-    return best_of(3, [&] { return microseconds_for([&] { judge(entry); }); });
-}
-
-/// The programs that are at weir's hooks.
-Corpus judge_all(const std::vector<fs::path>& files) {
-    Corpus corpus;
-    for (const fs::path& file : files) try {
-            const auto object = std::make_shared<const Object>(read_object(bytes_of(read_text(file)), file.string()));
-            for (const Object::Entry& entry : object->programs)
-                if (entry.program.hook)
-                    corpus.push_back({file, object, &entry, judge(entry), verify_microseconds(entry)});
-        } catch (const Error& error) {
-            fmt::print("  Not counted, because it cannot be read: {}\n", error.what());
-        }
-    return corpus;
-}
-
-/// Without the samples that are unsafe or damaged on purpose.
-std::vector<fs::path> real_samples(const fs::path& folder) {
-    std::vector<fs::path> files = objects_in(folder);
-    std::erase_if(files, [&](const fs::path& file) {
-        const fs::path project = *file.lexically_relative(folder).begin();
-        return project == "build" || project == "invalid";
-    });
-    return files;
-}
-
-Corpus joined(Corpus first, const Corpus& second) {
-    for (const Judged& program : second) first.push_back(program);
-    return first;
-}
 
 size_t count_accepted(const Corpus& corpus) {
     return std::ranges::count_if(corpus, [](const Judged& program) { return program.verified(); });
@@ -139,27 +87,6 @@ void compare_with_kernel(const Corpus& trusted, Summary& summary) {
     }
     table.print_means();
     summary.at_least(work, table.ratio("kernel", "weir"), 2);
-}
-
-/// A chain of length checks, packet reads, branches and spills, in which every link triples the number of paths.
-Program chain_of(Pc instructions) {
-    using enum AluOp;
-    using enum Width;
-    constexpr Pc link_size = 8;
-    const auto field = [](std::string_view name) {
-        return Address{r1, static_cast<int16_t>(xdp_hook.field(name).offset)};
-    };
-    Code code{Load{4, r2, field("data")}, Load{4, r3, field("data_end")}, Alu{mov, w64, r0, 0}};
-    while (code.size() + link_size < instructions) {
-        const Pc next = code.size() + link_size;
-        code.insert(code.end(),
-                    {Alu{mov, w64, r4, r2}, Alu{add, w64, r4, static_cast<int32_t>(next % 1500 + 1)},
-                     Branch{Condition::gt, w64, r4, r3, next}, Load{1, r5, {r4, -1}},
-                     Branch{Condition::lt, w64, r5, 7, next}, Alu{add, w64, r0, r5}, Alu{bit_and, w64, r0, 3},
-                     Store{8, {r10, static_cast<int16_t>(-8 - next % 64 / 8 * 8)}, r0}});
-    }
-    code.emplace_back(Exit{});
-    return {.name = "chain", .hook = &xdp_hook, .slots = encode(code)};
 }
 
 void measure_growth(Summary& summary) {

@@ -62,10 +62,11 @@ bool is_proven_within(uint64_t steps, const Program& program) {
     return std::holds_alternative<Verified>(verify(program, {.analysis_budget = steps}));
 }
 
-bool is_quick(const ChosenPrograms& entries, size_t& slots_left) {
+bool is_quick(const ChosenPrograms& entries, const Conditions& conditions, size_t& slots_left) {
     return std::ranges::all_of(entries, [&](const Object::Entry* entry) {
         slots_left -= std::min(slots_left, entry->program.slots.size());
-        return slots_left > 0 && (entry->refusal || is_proven_within(quick_steps, entry->program));
+        return slots_left > 0 &&
+               (entry->refusal || conditions.sandbox || is_proven_within(quick_steps, entry->program));
     });
 }
 
@@ -79,7 +80,8 @@ void seek_least_policies(const ProgramFile& file, std::vector<VerifyReport>& rep
         const Object::Entry& entry = file.program_named(report.program->name);
         if (!plan.program && has_roots && std::ranges::count(targets, &entry) > 0) continue;
         const ChosenPrograms entries = with_targets(file, entry);
-        if (plan.least_policy == VerifyPlan::Effort::whatever_it_takes || is_quick(entries, slots_left))
+        if (plan.least_policy == VerifyPlan::Effort::whatever_it_takes ||
+            is_quick(entries, plan.conditions, slots_left))
             seek_least_policy(report, entries, plan.conditions);
         else
             report.why_no_policy = "its least policy takes longer to work out; --least-policy does that";
