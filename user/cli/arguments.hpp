@@ -39,6 +39,12 @@ inline void check_one_reader(ptrdiff_t readers_of_stdin) {
     if (readers_of_stdin > 1) throw Error("standard input", "it is named as more than one file");
 }
 
+inline CLI::Option* add_stage_option(CLI::App& app, std::vector<std::string>& stages) {
+    return app.add_option("--then", stages, "a further stage of a pipeline, for the packets that pass")
+        ->type_name("FILE[:PROGRAM]")
+        ->allow_extra_args(false);
+}
+
 /// Returns false if the user asked only for help, which it has then printed.
 inline bool parse_arguments(CLI::App& app, int argc, char** argv) try {
     app.parse(argc, argv);

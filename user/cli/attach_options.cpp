@@ -24,6 +24,7 @@ void add_source_options(CLI::App& app, AttachArguments& arguments) {
     };
     about_file("--program", "NAME", arguments.program, "which program of the file to attach");
     about_file("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
+    add_stage_option(app, arguments.object.then)->excludes(drop);
     about_file("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");
     about_file("--event", "MAP=TYPE", arguments.event_types, "the C type of a ring buffer's or a perf array's events");
     add_policy_options(app, arguments.policy);

@@ -62,6 +62,7 @@ std::optional<RunArguments> parse_run_arguments(int argc, char** argv) {
     add_policy_options(app, arguments.policy);
     add_audience_options(app, plan.audience);
     text("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
+    add_stage_option(app, arguments.object.then);
     text("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");
     text("--helper", "NAME=RESULT[:HEX]", plan.helper_results, "answer for a helper that needs a network stack");
     parsed("--seed", "N", "for bpf_get_prandom_u32",

@@ -52,6 +52,7 @@ std::optional<VerifyArguments> parse_verify_arguments(int argc, char** argv) {
     app.add_option("--set", arguments.object.settings, "give a global variable a value")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
+    add_stage_option(app, arguments.object.then);
     app.add_option("--kernel", kernel, "name what this release of Linux lacks, such as 6.1")->type_name("RELEASE");
     add_policy_options(app, arguments.policy);
     app.add_option("--memory", arguments.memory_size, "judge it as a function of this many bytes at r1")

@@ -30,6 +30,7 @@ constexpr Replay replays[] = {
     {"rewrite", "$FILTERS/rewrite.o", "xdp"},
     {"syn_limit", limiter, "xdp", true},
     {"talkers", "$FILTERS/talkers.o", "xdp"},
+    {"tripwire", "$FILTERS/tripwire.o --then $FILTERS/blocklist.o --set trap_port=443", "xdp"},
     {"tls_names", "$FILTERS/tls_names.o", "socket"},
 };
 

@@ -50,6 +50,7 @@ std::vector<Comparison> filters() {
         {"syn_limit", "--set source_burst=0", "XDP_DROP"},
         {"rewrite", "", "XDP_PASS", R"({"translations": [{"key": "::ffff:192.0.2.1", "value": "::ffff:10.9.8.7"},
             {"key": "2001:db8:2::1", "value": "2001:db8:9::7"}]})"},
+        {"tripwire", "--set trap_port=443", "{\"key\":{"},
         {"tls_names", "", "\"hellos\""},
     };
     const auto folder = std::filesystem::canonical("/proc/self/exe").parent_path() / "filters";
