@@ -53,7 +53,7 @@ void replacing_launders_nothing() {
 
     // The rewrites drop a function that is never called, and add code before the first line.
     const std::string id = site.json_of("weir list --json")["attachments"][0]["program_id"].dump();
-    const std::string code = site.output_of("bpftool prog dump xlated linum id " + id);
+    const std::string code = site.output_of("bpftool prog dump xlated id " + id);
     for (const char* part : {"int reader(struct xdp_md", "int note_key(", "weir_find_or_add(&initials"})
         expect_contains(code, part);
     expect(code.find("forget_key") == code.npos, "no trace of the function that was dropped");

@@ -4,7 +4,7 @@
 const volatile bool by_payload = true;
 const volatile bool peeks = false;
 __u32 peeked_offset;
-__u64 seen;
+__u64 seen, peeked_sum;
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -32,6 +32,7 @@ int reader(struct xdp_md* context) {
     __u8 byte = 0;
     weir_count(&seen, 1);
     if (peeks) bpf_xdp_load_bytes(context, peeked_offset, &byte, 1);
+    if (peeks) weir_count(&peeked_sum, byte);
     if (peeks && !by_payload) forget_key(byte);
     if (by_payload) weir_read_secret(weir_xdp_frame(context), payload, &byte, 1);
     note_key(by_payload ? byte : bpf_xdp_get_buff_len(context));

@@ -6,18 +6,16 @@ namespace weir::test {
 namespace {
 
 /// The payload of `six_frames` starts at byte 42, and is all 'x', which is 120.
-constexpr std::string_view policy_prelude = R"(
+constexpr std::string_view policy_prelude = R"sh(
 built=$(dirname "$(command -v weir)")
 flows=$built/filters/flows.o
 reader="$built/attach-programs/reader.o --program reader"
-policy() {
-    printf '%s\n' 'hooks = ["xdp"]' 'actions = ["observe"]' "$@" > p;
-}
+policy() { printf '%s\n' 'hooks = ["xdp"]' 'actions = ["observe"]' "$@" >p; }
 secrets() { policy "$@" 'hold = ["notes"]' '[release]' 'initials = ["owner"]'; }
-go() { weir run - r in.pcap-- policy p "$@"; }
+go() { weir run -r in.pcap --policy p "$@"; }
 printf '%s\n' '.hook xdp' 'ldxw r1, [r1]' 'ldxb r0, [r1+45]' 'mov r0, 2' exit >unchecked
 printf '%s\n' '.hook xdp' '.map keys hash key 4 value 4 entries 4' 'mov r0, 2' exit >keyed
-)";
+)sh";
 
 struct PolicyUse {
     const char* name;
@@ -35,10 +33,14 @@ std::vector<PolicyUse> policy_uses() {
          {R"(maps = ["hash"])", "XDP_PASS"}},
         {"and is in the JSON", "weir verify $flows --json", 0, {R"("policy": "hooks = [\"xdp\"]\nactions)"}},
         {"a refusal names the rule and the line",
-         "policy 'helpers = []'; weir verify $reader --policy p",
+         "policy 'helpers = [\"xdp_load_bytes\", \"map_lookup_elem\", \"map_update_elem\"]'; weir verify $reader "
+         "--policy p",
          1,
-         {"reader.c:", "is not among the policy's helpers"}},
-        {"run refuses alike", "policy 'max_instructions = 3'; go $flows", 1, {"flows.c:", "max_instructions is 3"}},
+         {"reader.c:26:", "bpf_ringbuf_output, which is not among the policy's helpers"}},
+        {"run refuses alike",
+         "policy 'max_instructions = 3'; go $flows",
+         1,
+         {"count_flows is rejected", "max_instructions is 3"}},
         {"a slip in the policy is an error", "policy 'secrets = []'; go $flows", 2, {"p:3: there is no key"}},
         {"maps are charged before they are made",
          "policy; sed -i 's/value 4 entries 4/value 4096 entries 100000000/' keyed; go keyed",
@@ -89,7 +91,7 @@ std::vector<PolicyUse> policy_uses() {
          {"ringbuf_output(notes)"},
          {"weir.ledger"}},
         {"a host's secret map is withheld",
-         R"(policy 'secret = ["map:keys"]'; echo '{"maps": {"keys": [{"key": 1, "value": 4242}]}}' >m; go keyed --maps m)",
+         R"(policy 'secret = ["map:keys"]'; echo '{"maps": {"keys": [{"key": "00000001", "value": "00004242"}]}}' >m; go keyed --maps m)",
          0,
          {"keys: withheld"},
          {"4242"}},
