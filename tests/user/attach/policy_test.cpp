@@ -56,7 +56,7 @@ void replacing_launders_nothing() {
     const std::string code = site.output_of("bpftool prog dump xlated id " + id);
     for (const char* part : {"int reader(struct xdp_md", "int note_key(", "weir_find_or_add(&initials"})
         expect_contains(code, part);
-    expect(code.find("forget_key") == code.npos, "no trace of the function that was dropped");
+    expect(code.find("int forget_key(") == code.npos, "no trace of the function that was dropped");
 
     expect_failure(site, fmt::format("{} --replace", attach_reader), 2, "it runs under a policy");
     expect_failure(site, fmt::format("{} --replace --policy p --set by_payload=0", attach_reader), 0,

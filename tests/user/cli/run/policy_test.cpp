@@ -148,7 +148,7 @@ void engines_enforce_alike() {
     }
 }
 
-const Suite policy_uses_suite("user/cli/run/policy", [] {
+const Suite policy_uses_suite("cli/run/policy", [] {
     Cases cases = rows(policy_uses(), check_use);
     cases.push_back({"the engines enforce alike", engines_enforce_alike});
     return cases;
