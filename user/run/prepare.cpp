@@ -1,12 +1,8 @@
 #include "user/run/prepare.hpp"
 
-#include <list>
-
 #include "user/run/choose.hpp"
-#include "user/run/saved_report.hpp"
 
 namespace weir {
-namespace {
 
 void declare_targets(Object& object, const std::list<SavedReport>& reports) {
     if (reports.empty()) return;
@@ -15,8 +11,6 @@ void declare_targets(Object& object, const std::list<SavedReport>& reports) {
     object.maps = maps;
     for (Object::Entry& entry : object.programs) entry.program.maps = maps;
 }
-
-}  // namespace
 
 std::variant<Prepared, std::string> prepare(ProgramFile& file, const Preparation& preparation) {
     if (preparation.conditions.policy) check_map_names(*preparation.conditions.policy, file);

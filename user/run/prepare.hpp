@@ -1,7 +1,10 @@
 // What `weir run` and `weir attach` both do before any packet: choose programs, clear them, and only then make maps.
 #pragma once
 
+#include <list>
+
 #include "user/policy/clearance.hpp"
+#include "user/run/saved_report.hpp"
 #include "vm/runtime/map.hpp"
 
 namespace weir {
@@ -19,6 +22,9 @@ struct Prepared {
     Clearance clearance;
     std::shared_ptr<MapStore> maps;
 };
+
+/// Adds the programs that `reports` put in program arrays to the object's own members.
+void declare_targets(Object& object, const std::list<SavedReport>& reports);
 
 /// If a program is refused, returns the explanation. The programs that `map_files` put in program arrays are added to
 /// the file's own, so that they are cleared as those are.

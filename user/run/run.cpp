@@ -46,7 +46,7 @@ RunOptions Run::options() {
 void Run::take(std::span<const Record> records) {
     const Batch batch = frames_.convert(records);
     Instance::ResultSink sink;
-    if (numbers_packets_ || output_)
+    if (numbers_packets_ || output_ || plan_.on_result)
         sink = [&](size_t i, const Instance::Result& result) { on_result(records[i], result); };
     try {
         machine_->run(batch, frames_.times_ns(), report_.tally, sink);
@@ -68,6 +68,7 @@ void Run::on_result(const Record& record, const Instance::Result& result) {
                                    trace_.finish(), report_.hook->verdict_name(result.verdict)));
     }
     if (output_) output_->take(record, result);
+    if (plan_.on_result) plan_.on_result(result);
 }
 
 void Run::on_print(std::string_view text) {

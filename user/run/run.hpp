@@ -24,6 +24,8 @@ struct RunPlan {
     /// If set, it gets those as lines of text, a batch at a time.
     std::function<void(std::string_view text)> on_output;
     std::function<void(std::string_view text)> on_trace;
+    /// Called for each packet that runs.
+    std::function<void(const Instance::Result& result)> on_result;
     /// Called after each batch with the totals so far. The bytes are those of a pcap file.
     std::function<void(uint64_t packets, uint64_t bytes)> on_progress;
 };
