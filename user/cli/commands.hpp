@@ -13,6 +13,7 @@ int attach_command(int argc, char** argv);
 int list_command(int argc, char** argv);
 int maps_command(int argc, char** argv);
 int detach_command(int argc, char** argv);
+int domains_command(int argc, char** argv);
 int asm_command(int argc, char** argv);
 int disasm_command(int argc, char** argv);
 

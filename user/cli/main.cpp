@@ -26,6 +26,7 @@ constexpr Command commands[] = {
     {"list", "show what is attached where", list_command},
     {"maps", "show, watch and change the maps of what is attached", maps_command},
     {"detach", "remove what is attached", detach_command},
+    {"domains", "run several programs, each within its share of instructions and memory", domains_command},
     {"asm", "assemble eBPF or a classic listing", asm_command},
     {"disasm", "disassemble eBPF or a classic listing", disasm_command},
 };
