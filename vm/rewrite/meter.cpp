@@ -124,7 +124,7 @@ private:
         if (amount == 0) return;
         if (const Reg* reg = std::get_if<Reg>(&counter())) {
             code.apply(AluOp::add, *reg, amount);
-        } else if (const Address slot = std::get<Address>(counter()); is_clean) {
+        } else if (const Address slot = std::get<Address>(counter()); is_clean && !hides_counter()) {
             code.store(slot, amount);
         } else {
             const Reg spare = Editor::spare(editor_.live_before(there));
@@ -143,9 +143,15 @@ private:
         if (is_tail_call(pc)) reset(code);
     }
 
+    /// Where there are calls, Linux 6.1 verifies a program again for each value that it knows the counter to have.
+    bool hides_counter() const { return original_.graph.functions.size() > 1; }
+
+    /// It may change r0.
     void reset(Snippet& code) {
+        if (hides_counter()) code.point_at(r0, ledger_.index()).load(r0, {r0, 0}).apply(AluOp::sub, r0, r0);
+        const Operand zero = hides_counter() ? Operand(r0) : 0;
         const Reg* reg = std::get_if<Reg>(&*counter_);
-        reg ? code.set(*reg, 0) : code.store(std::get<Address>(*counter_), 0);
+        reg ? code.set(*reg, zero) : code.store(std::get<Address>(*counter_), zero);
     }
 
     /// A register that the function leaves alone, or else a slot.
