@@ -27,6 +27,7 @@ std::vector<Governed> governed() {
             {"retransmits"},
             {"syn_limit", drops},
             {"talkers"},
+            {"tripwire"},
             {"dns_names", observes, {"queries", ".bss"}},
             {"tls_names", observes, {"hellos", ".bss"}, {"keep_all=1"}},
             {"checksums", observes, {"outcomes"}, {"drop_bad=0"}}};

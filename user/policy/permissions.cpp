@@ -42,6 +42,8 @@ void check_map(const Program& program, MapIndex index, const Policy& policy) {
     if (map.frozen && (policy.secret.maps.contains(map.name) || policy.untrusted.maps.contains(map.name)))
         refuse("holds constants, so it cannot be among the policy's secret or untrusted maps",
                "keep that data in an array");
+    for (const MapSpec::Member& member : map.members)
+        if (member.name.starts_with("weir.")) refuse("has one of weir's own maps for a member");
     if (map.name.starts_with("weir.")) refuse("has a name that weir keeps for its own");
 }
 

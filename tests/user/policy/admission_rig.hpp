@@ -30,7 +30,7 @@ namespace weir::test::admitting {
 ///     2 table, hash       5 ring            8 host, global    11 held_recent, LRU
 std::vector<Program> programs_of(std::string_view sources, const Hook& hook = tc_hook, bool first_is_target = false);
 
-/// As `generous_policy`, but those parts and the map "host" are secret, and "vault" and the two others are held.
+/// As `generous_policy`, but those parts and the map "host" are secret, and "vault" and those named "held_" are held.
 Policy secretive_policy(PacketParts secret = payload_part);
 
 std::vector<Verified> all_accepted(const std::vector<Program>& programs);

@@ -39,6 +39,7 @@ constexpr Forbidden forbidden[] = {
     {"a copy sent", "mov r2, 1; mov r3, 0; call @clone_redirect;" NEXT, "\"redirect\" is not among"},
     {"a question for the stack", "call @get_route_realm;" NEXT, "not among the policy's helpers"},
     {"a long loop", "mov r0, 0; again: add r0, 1; jlt r0, 9000, again;" NEXT, "max_instructions is 10000"},
+    {"a write to the ledger", "lddw r1, map_value 13; stdw [r1+8], 0;" NEXT, "there is no map 13"},
     {"a far read", PEEK(20000) TELL NEXT, "it reads the packet's payload"},
     {"a read with a lock held",
      "ldxw r8, [r6+76]; ldxw r9, [r6+80]; mov r1, r8; add r1, 60; jgt r1, r9, out; mov r7, 0;" WITH_KEY(
@@ -49,6 +50,14 @@ constexpr Forbidden forbidden[] = {
 
 void is_forbidden(const Forbidden& row) {
     expect_contains(denied(programs_of(row.source, *row.hook), observing_policy()).cause, row.cause);
+}
+
+void the_ledger_is_no_member() {
+    std::vector<Program> programs = programs_of(NEXT);
+    Maps maps = *programs[0].maps;
+    maps.back().members[0].name = Ledger::name;
+    programs[0].maps = std::make_shared<const Maps>(maps);
+    expect_contains(denied(programs, observing_policy()).cause, "one of weir's own maps");
 }
 
 struct Ending {
@@ -135,7 +144,8 @@ void holds_of_generated_programs() {
 }
 
 const Suite admission_suite("user/policy/admission", [] {
-    Cases cases{{"generated programs keep their results", holds_of_generated_programs<fuzz::check_preservation>},
+    Cases cases{{"the ledger is no member", the_ledger_is_no_member},
+                {"generated programs keep their results", holds_of_generated_programs<fuzz::check_preservation>},
                 {"generated programs leak nothing", holds_of_generated_programs<fuzz::check_non_interference>}};
     for (const Cases& more :
          {rows(forbidden, is_forbidden), rows(endings, ends_neutrally), rows(interrupted, stops_cleanly)})
