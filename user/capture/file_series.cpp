@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <ctime>
@@ -16,9 +17,7 @@ namespace {
 constexpr const char* compressed_endings[] = {".gz",   ".zst", ".xz",  ".lz4", ".bz2",
                                               ".lzma", ".lz",  ".lzo", ".br",  ".Z"};
 
-std::string expand_time(const std::string& pattern, std::time_t time) {
-    std::tm local{};
-    localtime_r(&time, &local);
+std::string expand_time(const std::string& pattern, const std::tm& local) {
     std::array<char, PATH_MAX> name{};
     if (std::strftime(name.data(), name.size(), pattern.c_str(), &local) == 0)
         throw Error(pattern, "gives a name that is empty or too long");
@@ -43,13 +42,26 @@ FileSeries::FileSeries(std::string pattern, const RotationPlan& plan, Protected 
 }
 
 // The numbers are tcpdump's. But it writes over the last file if a new period has the same name, and this counts on.
+void FileSeries::advance(std::time_t time) {
+    std::tm local{};
+    localtime_r(&time, &local);
+    const std::time_t shown = time + local.tm_gmtoff;
+    const bool is_repeated = shown <= latest_shown_;
+    latest_shown_ = std::max(latest_shown_, shown);
+    const std::string expanded = plan_.is_timed() ? expand_time(pattern_, local) : pattern_;
+    ++index_;
+    if (expanded == std::exchange(expanded_, expanded)) return;
+    // When summer time ends, an hour's names come round again at once.
+    stem_ = is_repeated ? expanded + expand_time("%z", local) : expanded;
+    index_ = 0;
+}
+
 std::string FileSeries::next_name(std::time_t time) {
-    const std::string stem = plan_.is_timed() ? expand_time(pattern_, time) : pattern_;
-    index_ = stem == std::exchange(stem_, stem) ? index_ + 1 : 0;
+    advance(time);
     if (plan_.max_files != 0) index_ %= plan_.max_files;
     if (plan_.max_size != 0 && plan_.max_files > 1)
-        return fmt::format("{}{:0{}}", stem, index_, std::to_string(plan_.max_files - 1).size());
-    return index_ == 0 ? stem : stem + std::to_string(index_);
+        return fmt::format("{}{:0{}}", stem_, index_, std::to_string(plan_.max_files - 1).size());
+    return index_ == 0 ? stem_ : stem_ + std::to_string(index_);
 }
 
 void FileSeries::discard(const std::string& name) {

@@ -36,6 +36,7 @@ public:
     void wait_until_finished();
 
 private:
+    void advance(std::time_t time);
     std::string next_name(std::time_t time);
     void make_room_for(const std::string& name);
     /// Also removes what the program made of it.
@@ -47,8 +48,10 @@ private:
     OpenWriter open_;
     std::optional<Finisher> finisher_;
 
-    std::string stem_;    ///< The pattern, as it was last expanded.
-    uint64_t index_ = 0;  ///< Among the files of that stem.
+    std::time_t latest_shown_ = 0;  ///< The furthest that the local clock has got.
+    std::string expanded_;          ///< The pattern, as it was last expanded.
+    std::string stem_;              ///< The same, marked if the clock has gone back.
+    uint64_t index_ = 0;            ///< Among the files of that stem.
     std::string current_;
     std::deque<std::string> kept_;                       ///< Oldest first, if their number is bounded.
     std::optional<std::pair<std::time_t, long>> began_;  ///< By the file system's clock.

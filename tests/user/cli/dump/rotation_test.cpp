@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
 
 #include "tests/user/cli/dump/network.hpp"
 #include "tests/user/cli/dump/pcapng_file.hpp"
+#include "user/capture/file_series.hpp"
+#include "user/capture/pcap_writer.hpp"
 
 namespace weir::test {
 namespace {
@@ -144,6 +148,22 @@ void killed_capture_leaves_whole_files() {
     expect_contains(capture.folder().read("a.pcapng2"), "far");
 }
 
+void repeated_hour_replaces_nothing() {
+    const Series folder;
+    // Summer time, of two seconds, ends when the local clock reaches 00:00:03 on the second day of 1970.
+    const std::string zone = std::getenv("TZ") ? std::getenv("TZ") : ":/etc/localtime";
+    setenv("TZ", "AAA0BBB-0:0:2,0/0,1/0:0:3", 1);
+    tzset();
+    const auto open = [](Output output) {
+        return std::make_unique<PcapWriter>(std::move(output), FileHeader{}, Precision::micro);
+    };
+    FileSeries series(folder / "out" / "%S", {.period = std::chrono::seconds(1)}, {}, open, {});
+    for (std::time_t time = 86'399; time < 86'404; ++time) series.begin_file(time)->close();
+    setenv("TZ", zone.c_str(), 1);
+    tzset();
+    expect_equal(folder.succeed("LC_ALL=C ls | xargs"), "01 01+0000 02 02+0000 03\n");
+}
+
 const Suite rotating("dump rotation", [] {
     return Cases{
         {"-C bounds each file", size_bounds_each_file},
@@ -155,6 +175,7 @@ const Suite rotating("dump rotation", [] {
         {"each pcapng file stands alone", each_pcapng_file_stands_alone},
         {"an unwritable folder is found at once", unwritable_folder_is_found_at_once},
         {"the clock runs while the input is idle", clock_runs_while_idle},
+        {"a repeated hour replaces nothing", repeated_hour_replaces_nothing},
         {"a failure on the clock ends the run", failure_on_the_clock_ends_the_run},
     };
 });
