@@ -2,7 +2,9 @@
 
 #include <asmjit/x86.h>
 
+#include <array>
 #include <ranges>
+#include <vector>
 
 #include "vm/isa/semantics.hpp"
 #include "vm/jit/machine.hpp"
@@ -17,10 +19,13 @@ using asmjit::InstId;
 using x86::Inst::Id;
 
 // eBPF's calling convention is a subset of System V's, so under this mapping a call moves nothing.
-constexpr x86::Gpq homes[register_count] = {x86::rax, x86::rdi, x86::rsi, x86::rdx, x86::rcx, x86::r8,
-                                            x86::rbx, x86::r13, x86::r14, x86::r15, x86::rbp};
+using Homes = std::array<x86::Gpq, register_count>;
+constexpr Homes usual_homes{x86::rax, x86::rdi, x86::rsi, x86::rdx, x86::rcx, x86::r8,
+                            x86::rbx, x86::r13, x86::r14, x86::r15, x86::rbp};
 constexpr x86::Gpq scratch = x86::r9, spare_a = x86::r10, spare_b = x86::r11;
 constexpr Reg preserved[] = {r6, r7, r8, r9, r10};
+/// The bytes below rsp that no signal disturbs.
+constexpr uint32_t red_zone = 128;
 
 x86::Gp sized(const x86::Gp& reg, unsigned size) {
     switch (size) {
@@ -32,14 +37,6 @@ x86::Gp sized(const x86::Gp& reg, unsigned size) {
 }
 
 unsigned size_of(Width width) { return width == Width::w64 ? 8 : 4; }
-x86::Gp home(Reg reg, unsigned size = 8) { return sized(homes[reg], size); }
-x86::Mem memory(Address address, unsigned size) { return x86::ptr(home(address.base), address.offset, size); }
-x86::Mem packet_field(size_t offset, unsigned size) { return x86::ptr(home(r6), static_cast<int32_t>(offset), size); }
-
-asmjit::Operand operand(Operand src, unsigned size) {
-    if (src.reg) return home(*src.reg, size);
-    return Imm(static_cast<int64_t>(sign_extend(int64_t{src.imm}, size)));
-}
 
 x86::CondCode code_of(Condition condition) {
     using enum x86::CondCode;
@@ -57,8 +54,8 @@ public:
     asmjit::BaseEmitter& emitter() override { return as_; }
 
     void enter(const Frame& frame) override {
-        for (const Reg reg : preserved)
-            if (frame.used[reg]) as_.push(home(reg));
+        choose_homes(frame);
+        for (const Reg reg : saved_) as_.push(home(reg));
         // On entry rsp is a multiple of 8, which is all the alignment that eBPF's stack needs.
         if (frame.used[frame_pointer]) as_.mov(home(frame_pointer), x86::rsp);
         if (const uint32_t bytes = reserved(frame)) as_.sub(x86::rsp, bytes);
@@ -66,8 +63,7 @@ public:
 
     void leave(const Frame& frame) override {
         if (const uint32_t bytes = reserved(frame)) as_.add(x86::rsp, bytes);
-        for (const Reg reg : preserved | std::views::reverse)
-            if (frame.used[reg]) as_.pop(home(reg));
+        for (const Reg reg : saved_ | std::views::reverse) as_.pop(home(reg));
         as_.ret();
     }
 
@@ -163,11 +159,42 @@ public:
     }
 
 private:
+    x86::Gp home(Reg reg, unsigned size = 8) const { return sized(homes_[reg], size); }
+    x86::Mem memory(Address address, unsigned size) const { return x86::ptr(home(address.base), address.offset, size); }
+    x86::Mem packet_field(size_t offset, unsigned size) const {
+        return x86::ptr(home(r6), static_cast<int32_t>(offset), size);
+    }
+
+    asmjit::Operand operand(Operand src, unsigned size) const {
+        if (src.reg) return home(*src.reg, size);
+        return Imm(static_cast<int64_t>(sign_extend(int64_t{src.imm}, size)));
+    }
+
+    /// A function that calls nothing keeps what it can in the argument registers that it leaves idle, which need no
+    /// saving.
+    void choose_homes(const Frame& frame) {
+        homes_ = usual_homes;
+        saved_.clear();
+        std::vector<Reg> idle;
+        for (const Reg reg : {r2, r3, r4, r5})
+            if (!frame.calls && !frame.used[reg]) idle.push_back(reg);
+        for (const Reg reg : preserved) {
+            if (!frame.used[reg]) continue;
+            if (idle.empty()) {
+                saved_.push_back(reg);
+            } else {
+                homes_[reg] = usual_homes[idle.back()];
+                idle.pop_back();
+            }
+        }
+    }
+
     /// Bytes below the saved registers: the eBPF stack, and padding so that rsp is a multiple of 16 at a call.
     static uint32_t reserved(const Frame& frame) {
         const uint32_t bytes = asmjit::Support::alignUp(frame.stack_bytes, 8);
         const uint32_t pushed = 8 * (1 + (frame.used >> r6).count());
-        return frame.calls ? asmjit::Support::alignUp(pushed + bytes, 16) - pushed : bytes;
+        if (frame.calls) return asmjit::Support::alignUp(pushed + bytes, 16) - pushed;
+        return bytes <= red_zone ? 0 : bytes;
     }
 
     void widen(Reg dst, const asmjit::Operand& src, bool sign) {
@@ -246,6 +273,8 @@ private:
     }
 
     x86::Assembler as_;
+    Homes homes_ = usual_homes;
+    std::vector<Reg> saved_;
 };
 
 }  // namespace
