@@ -7,7 +7,7 @@
 namespace weir::traffic {
 namespace {
 
-constexpr std::string_view services[] = {"www", "api", "mail", "cdn", "static", "login", "updates", "video"};
+constexpr std::string_view subdomains[] = {"www", "api", "mail", "cdn", "static", "login", "updates", "video"};
 constexpr std::string_view top_domains[] = {"com", "net", "org"};
 constexpr std::string_view resources[] = {"/", "/index.html", "/style.css", "/api/v1/items?page=2", "/img/logo.png"};
 
@@ -21,7 +21,7 @@ void with_length(Buffer& segment, const auto& write_content) {
 }
 
 void write_host_name(Buffer& segment, Random& random) {
-    segment.text(random.pick(services)).text(".example.").text(random.pick(top_domains));
+    segment.text(random.pick(subdomains)).text(".example.").text(random.pick(top_domains));
 }
 
 void write_label(Buffer& segment, std::string_view label) { segment.u8(label.size()).text(label); }
@@ -33,7 +33,7 @@ void write_dns_answer(Buffer& segment, ns_type type, Random& random) {
     with_length(segment, [&] {
         if (type == ns_t_a) segment.bytes(host.ipv4);
         if (type == ns_t_aaaa) segment.bytes(host.ipv6);
-        if (type == ns_t_mx) write_label(segment.u16(10), random.pick(services));
+        if (type == ns_t_mx) write_label(segment.u16(10), random.pick(subdomains));
         if (type == ns_t_mx) segment.u16(name_in_question);
     });
 }
@@ -87,7 +87,7 @@ void write_dns(Buffer& segment, uint64_t exchange, bool response) {
     segment.u16(random.next());
     segment.u16(response ? recursive_response | (records ? ns_r_noerror : ns_r_nxdomain) : recursive_query);
     segment.u16(1).u16(answers).u16(0).u16(0);
-    write_label(segment, random.pick(services));
+    write_label(segment, random.pick(subdomains));
     write_label(segment, "example");
     write_label(segment, random.pick(top_domains));
     segment.u8(0).u16(type).u16(ns_c_in);

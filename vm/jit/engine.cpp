@@ -22,7 +22,7 @@ constexpr std::string_view engine_names[] = {"interpreter", "scalar", "avx2", "a
 /// Packets for each call of the lane kernel: few enough that the ones that escape are still in the cache.
 constexpr size_t stride = 256;
 /// Far enough ahead, in packets, to hide a fetch from memory.
-constexpr size_t prefetch_distance = 64;
+constexpr size_t lane_prefetch_distance = 64;
 
 /// Stands in for the packets of a stride that are shorter than what lanes read.
 class Padding {
@@ -176,7 +176,7 @@ void Engine::run(const Batch& batch, uint32_t* verdicts) const {
             kernel->code.entry<jit::LaneKernel::Entry>()(
                 batch.padded ? part.data : padding.apply(part, kernel->reach), part.captured, part.length,
                 verdicts + done, escaped.data(), count,
-                part.data + std::min(prefetch_distance, batch.count - done - count));
+                part.data + std::min(lane_prefetch_distance, batch.count - done - count));
             for (size_t word = 0; word < escaped.size(); ++word) {
                 for (uint64_t bits = escaped[word]; bits != 0; bits &= bits - 1) {
                     const size_t i = done + 64 * word + std::countr_zero(bits);

@@ -14,7 +14,7 @@
 namespace weir::test {
 namespace {
 
-constexpr int rounds = 500;
+constexpr int programs_a_test = 500;
 
 /// libpcap's compiler refuses some, such as those that can never match.
 std::optional<classic::Filter> compiled(const std::string& expression, bool optimise) try {
@@ -26,29 +26,29 @@ std::optional<classic::Filter> compiled(const std::string& expression, bool opti
 void expressions_match_libpcap(EngineKind kind) {
     Random random(4);
     int telling = 0;
-    for (int i = 0; i < rounds; ++i) {
+    for (int i = 0; i < programs_a_test; ++i) {
         const std::string expression = random_expression(random);
         if (const auto filter = compiled(expression, i % 3 != 0))
             telling += expect_verdicts(verify_filter(*filter), kind, libpcap_running(*filter), expression);
     }
-    expect(telling > rounds / 2, "most expressions to select some packets and not others");
+    expect(telling > programs_a_test / 2, "most expressions to select some packets and not others");
 }
 
 void listings_match_libpcap(EngineKind kind) {
     Random random(5);
     int telling = 0;
-    for (int i = 0; i < rounds; ++i) {
+    for (int i = 0; i < programs_a_test; ++i) {
         const classic::Filter filter = random_filter(random);
         telling += expect_verdicts(verify_filter(filter, {}), kind, libpcap_running(filter),
                                    classic::print_listing(filter, classic::ListingForm::mnemonics));
     }
-    expect(telling > rounds / 2, "most filters to give several verdicts");
+    expect(telling > programs_a_test / 2, "most filters to give several verdicts");
 }
 
 void programs_match_the_interpreter(EngineKind kind) {
     Random random(6);
     int telling = 0;
-    for (int i = 0; i < rounds; ++i) {
+    for (int i = 0; i < programs_a_test; ++i) {
         const Judgement judgement = verify(random_program(random, socket_hook));
         const auto* program = std::get_if<Verified>(&judgement);
         if (!program) continue;
@@ -57,7 +57,7 @@ void programs_match_the_interpreter(EngineKind kind) {
         };
         telling += expect_verdicts(*program, kind, oracle, program->program().name);
     }
-    expect(telling > rounds / 2, "most programs to give several verdicts");
+    expect(telling > programs_a_test / 2, "most programs to give several verdicts");
 }
 
 /// Long enough to need far jumps and to spill registers, and the longer is too long for lanes.
