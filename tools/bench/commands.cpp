@@ -18,6 +18,7 @@ struct Job {
     Output output;
     int cores = 2;
     int rounds = 2;
+    bool on_one_core_too = false;
 };
 
 struct Result {
@@ -29,6 +30,7 @@ struct Result {
 struct Duel {
     Result tcpdump;
     Result weir;
+    Result weir_on_one_core;
 };
 
 void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::string& filter, Result& result,
@@ -47,13 +49,16 @@ void run_round(const Workshop& workshop, Tool tool, const Job& job, const std::s
 
 /// The two take turns. weir is timed with its own meaning, and with libpcap's it has to produce tcpdump's bytes.
 Duel duel(const Workshop& workshop, const Job& job, const std::string& filter) {
+    const std::string theirs = for_libpcap(filter, job.sample.options.mix.tagged_percent == 100);
     Duel both;
     for (int round = 0; round < job.rounds; ++round) {
-        run_round(workshop, Tool::tcpdump, job, filter, both.tcpdump);
+        run_round(workshop, Tool::tcpdump, job, theirs, both.tcpdump);
         run_round(workshop, Tool::weir, job, filter, both.weir);
+        if (job.on_one_core_too)
+            run_round(workshop, Tool::weir, {job.sample, job.output, 1}, filter, both.weir_on_one_core);
     }
     Result literal;
-    run_round(workshop, Tool::weir, job, filter, literal, Meaning::literal);
+    run_round(workshop, Tool::weir, job, theirs, literal, Meaning::literal);
     try {
         workshop.run({"cmp", "--silent", both.tcpdump.output, literal.output});
     } catch (const Error&) {
@@ -68,7 +73,7 @@ void compare_speed(const Workshop& workshop, Summary& summary, const std::string
     if (available_cores() < job.cores) return summary.not_measured(work, "this machine has too few cores");
     Table table(fmt::format("{}: ms for {}", work, workshop.prepare(job.sample)), {"tcpdump", "weir", "ratio"});
     for (const std::string& filter : filters) {
-        const auto [tcpdump, weir] = duel(workshop, job, filter);
+        const auto [tcpdump, weir, _] = duel(workshop, job, filter);
         table.add({tcpdump.milliseconds, weir.milliseconds, tcpdump.milliseconds / weir.milliseconds}, filter);
     }
     table.print_means();
@@ -84,19 +89,30 @@ std::string_view name_of(Output output) {
     std::abort();
 }
 
+/// tcpdump has one thread, so its time serves for both numbers of cores.
+void compare_selecting(const Workshop& workshop, Summary& summary, const Sample& sample, Output output) {
+    const std::string work = fmt::format("Selective filter, {} packets, {}", sample.name, name_of(output));
+    if (available_cores() < 2) return summary.not_measured(work, "this machine has too few cores");
+    Table table(fmt::format("{}: ms for {}", work, workshop.prepare(sample)), {"tcpdump", "two cores", "one core"});
+    for (const std::string& filter : selective_filters()) {
+        const auto [tcpdump, two, one] =
+            duel(workshop, {.sample = sample, .output = output, .on_one_core_too = true}, filter);
+        table.add({tcpdump.milliseconds, two.milliseconds, one.milliseconds}, filter);
+    }
+    table.print_means();
+    summary.at_least(work + ", two cores", table.ratio("tcpdump", "two cores"), 8);
+    summary.at_least(work + ", one core", table.ratio("tcpdump", "one core"), 5);
+}
+
 }  // namespace
 
 void measure_selecting(const Workshop& workshop, Summary& summary) {
-    for (const int cores : {2, 1}) {
-        for (const Sample& sample : {full_size, snapped}) {
-            for (const Output output : {Output::count, Output::capture}) {
-                const std::string work = fmt::format("Selective filter, {} packets, {}, {}", sample.name,
-                                                     name_of(output), cores == 2 ? "two cores" : "one core");
-                compare_speed(workshop, summary, work, {sample, output, cores}, selective_filters(),
-                              cores == 2 ? 8 : 5);
-            }
-        }
-    }
+    for (const Sample& sample : {full_size, snapped})
+        for (const Output output : {Output::count, Output::capture})
+            compare_selecting(workshop, summary, sample, output);
+    // The kind of traffic matters most where packets are small, and the time is not in copying them.
+    for (const Sample& sample : {snapped_tagged, snapped_ip6})
+        compare_selecting(workshop, summary, sample, Output::capture);
 }
 
 void measure_writing(const Workshop& workshop, Summary& summary) {
@@ -113,7 +129,7 @@ void measure_start_up(const Workshop& workshop, Summary& summary) {
     Table table(fmt::format("Start-up: ms to filter and print {}", workshop.prepare(tiny)), {"tcpdump", "weir"});
     double worst = -INFINITY;
     for (const std::string& filter : mixed_filters()) {
-        const auto [tcpdump, weir] = duel(workshop, {.sample = tiny, .output = Output::text, .rounds = 20}, filter);
+        const auto [tcpdump, weir, _] = duel(workshop, {.sample = tiny, .output = Output::text, .rounds = 20}, filter);
         table.add({tcpdump.milliseconds, weir.milliseconds}, filter);
         worst = std::max(worst, weir.milliseconds - tcpdump.milliseconds);
     }
@@ -131,7 +147,7 @@ void measure_memory(const Workshop& workshop, Summary& summary) {
     Table table("Memory: peak resident MB, selecting every packet", {"tcpdump", "weir"});
     double worst = 0;
     for (const auto& [sample, output] : trials) {
-        const auto [tcpdump, weir] = duel(workshop, {sample, output, available_cores(), 1}, "");
+        const auto [tcpdump, weir, _] = duel(workshop, {sample, output, available_cores(), 1}, "");
         table.add({tcpdump.peak_megabytes, weir.peak_megabytes},
                   fmt::format("{} packets, {}", sample.name, name_of(output)));
         worst = std::max(worst, weir.peak_megabytes);

@@ -45,10 +45,10 @@ struct Target {
 };
 
 constexpr Target targets[] = {
-    {"Batches with AVX-512, against libpcap's interpreter", "avx512", "libpcap", 10, "AVX-512"},
-    {"Batches with AVX-512, against DPDK's JIT", "avx512", "DPDK", 5, "AVX-512"},
-    {"Batches with AVX2, against DPDK's JIT", "avx2", "DPDK", 2.5, "AVX2"},
-    {"One packet at a time, against DPDK's JIT", "singly", "DPDK", 1, "a JIT"},
+    {"AVX-512 batches against libpcap", "avx512", "libpcap", 10, "AVX-512"},
+    {"AVX-512 batches against DPDK", "avx512", "DPDK", 5, "AVX-512"},
+    {"AVX2 batches against DPDK", "avx2", "DPDK", 2.5, "AVX2"},
+    {"One packet at a time against DPDK", "singly", "DPDK", 1, "a JIT"},
 };
 
 Contender::Run weir_run(const Variant& variant, const Verified& program, const Workload& workload) {
@@ -77,16 +77,17 @@ void check_against_libpcap(const std::string& expression, const Contender& weir,
 void measure_filter(const std::string& expression, const Workload& workload, bool all_tagged, Mbufs& mbufs,
                     Table& table) {
     const Verified program = own_program(expression);
-    LibpcapFilter libpcap(compile_literal(all_tagged ? "vlan and (" + expression + ")" : expression, DLT_EN10MB));
+    LibpcapFilter libpcap(compile_literal(for_libpcap(expression, all_tagged), DLT_EN10MB));
     const DpdkFilter dpdk(libpcap.program());
 
     std::vector<Contender> contenders(2);
     contenders[0].run = [&](uint32_t* out) { workload.run_singly(libpcap, out); };
     if (dpdk.compiled()) contenders[1].run = [&](uint32_t* out) { dpdk.run(mbufs, out); };
     for (const Variant& variant : variants) contenders.push_back({weir_run(variant, program, workload)});
+    Contender& reference = contenders[2];
+    reference.rounds = 1;
     race(contenders);
 
-    const Contender& reference = contenders[2];
     check_against_libpcap(expression, reference, contenders[0], workload.batch(), all_tagged);
     for (size_t i = 2; const Variant& variant : variants)
         if (const size_t wrong = contenders[i++].disagreements(reference))

@@ -15,7 +15,7 @@ namespace {
 constexpr Sample full_size_to_convert{"full-size", 500'000};
 constexpr Sample snapped_to_convert{"96-byte", 3'000'000, {.snap_length = 96}};
 /// Small enough for bzip2 and xz to compress in seconds.
-constexpr Sample to_compress{"to-compress", 100'000};
+constexpr Sample to_compress{"to-compress", 40'000};
 
 /// Milliseconds of each one's fastest round. They take turns.
 std::vector<double> fastest_of(const Workshop& workshop, const std::vector<Command>& commands, int rounds = 3) {

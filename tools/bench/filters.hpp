@@ -8,6 +8,11 @@ namespace weir::bench {
 
 using Filters = std::vector<std::string>;
 
+/// libpcap must be told of a tag before it looks past one.
+inline std::string for_libpcap(const std::string& filter, bool all_tagged) {
+    return all_tagged ? "vlan and (" + filter + ")" : filter;
+}
+
 /// Each selects under a tenth of the generated traffic.
 inline Filters selective_filters() {
     return {

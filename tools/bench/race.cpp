@@ -35,11 +35,10 @@ size_t Contender::disagreements(const Contender& reference) const {
 }
 
 void race(std::vector<Contender>& contenders) {
-    constexpr int rounds = 7;
     constexpr int passes = 3;  // The first of a round refills the caches that the contender before it emptied.
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < Contender::most_rounds; ++round) {
         for (Contender& contender : contenders) {
-            if (!contender.run) continue;
+            if (!contender.run || round >= contender.rounds) continue;
             const auto pass = [&] { return microseconds_for([&] { contender.run(contender.verdicts.data()); }); };
             const double nanoseconds = best_of(passes, pass) * 1000 / Workload::packet_count;
             contender.nanoseconds = std::min(nanoseconds, contender.nanoseconds.value_or(nanoseconds));

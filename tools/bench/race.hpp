@@ -55,8 +55,11 @@ private:
 struct Contender {
     using Run = std::function<void(uint32_t* verdicts)>;
 
+    static constexpr int most_rounds = 7;
+
     Run run;  ///< Empty if it cannot run here.
     Figure nanoseconds;
+    int rounds = most_rounds;  ///< Fewer for one that is slow and has no target.
     /// No program returns this, so a verdict that is never written shows as a mismatch.
     std::vector<uint32_t> verdicts = std::vector<uint32_t>(Workload::packet_count, INT32_MAX);
 

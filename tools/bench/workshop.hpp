@@ -20,6 +20,8 @@ struct Sample {
 
 constexpr Sample full_size{"full-size", 1'500'000};
 constexpr Sample snapped{"96-byte", 10'500'000, {.snap_length = 96}};
+constexpr Sample snapped_tagged{"96-byte-tagged", snapped.packets, {.snap_length = 96, .mix{.tagged_percent = 100}}};
+constexpr Sample snapped_ip6{"96-byte-IPv6", snapped.packets, {.snap_length = 96, .mix{.ipv6_percent = 100}}};
 constexpr Sample medium{"medium", 500'000};
 /// tcpdump keeps each address's text in a hash table of fixed size, so it prints fastest when there are few.
 constexpr Sample few_hosts{"few-hosts", 250'000, {.flows = 200, .hosts = 32}};
