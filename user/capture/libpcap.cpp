@@ -34,6 +34,18 @@ PcapHandle open_file_header(Bytes header, std::string_view name) {
     return open_stream(memory, has_magic(header, nano_magic) ? Precision::nano : Precision::micro, name);
 }
 
+PcapHandle open_file_handle(const Link& link, uint32_t snap_length) {
+    const auto in_order = [&](auto word) { return link.swapped ? swap_bytes(word) : word; };
+    const FileHeader usual;
+    const FileHeader header{in_order(magic_of(link.precision)),
+                            in_order(usual.major_version),
+                            in_order(usual.minor_version),
+                            {},
+                            in_order(snap_length),
+                            in_order(static_cast<uint32_t>(link.type))};
+    return open_file_header({reinterpret_cast<const uint8_t*>(&header), sizeof header}, "interface");
+}
+
 Link link_of(pcap& handle) {
     const bool nano = pcap_get_tstamp_precision(&handle) == PCAP_TSTAMP_PRECISION_NANO;
     return {pcap_datalink(&handle), nano ? Precision::nano : Precision::micro, pcap_is_swapped(&handle) == 1};

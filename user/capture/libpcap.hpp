@@ -28,6 +28,9 @@ PcapHandle open_dead_handle(int link_type, uint32_t snap_length);
 PcapHandle open_stream(std::FILE* stream, Precision precision, std::string_view name);
 /// A handle without packets, for a pcap file that starts with `header`. It has the file's precision.
 PcapHandle open_file_header(Bytes header, std::string_view name);
+/// A handle without packets, which compiles as for a file of that link, whose type may be a DLT_ or a LINKTYPE_ value.
+/// A dead handle would not do: it compiles `inbound` to loads that only a socket can answer.
+PcapHandle open_file_handle(const Link& link, uint32_t snap_length);
 
 Link link_of(pcap& handle);
 uint32_t snap_length_of(pcap& handle);

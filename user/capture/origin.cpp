@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "user/capture/pcap_format.hpp"
-
 namespace weir {
 
 PacketOrigin PacketOrigin::of(pcap& handle, uint32_t stored_type) {
@@ -13,11 +11,7 @@ PacketOrigin PacketOrigin::of(pcap& handle, uint32_t stored_type) {
 }
 
 PcapHandle PacketOrigin::open_handle() const {
-    FileHeader header{.magic = magic_of(link.precision), .snap_length = snap_length, .link_type = stored_type};
-    if (link.swapped)
-        header = {swap_bytes(header.magic), swap_bytes(header.major_version), swap_bytes(header.minor_version), {},
-                  swap_bytes(snap_length),  swap_bytes(stored_type)};
-    return open_file_header({reinterpret_cast<const uint8_t*>(&header), sizeof header}, "interface");
+    return open_file_handle({static_cast<int>(stored_type), link.precision, link.swapped}, snap_length);
 }
 
 void Origins::account_for(size_t bytes) {

@@ -75,7 +75,7 @@ private:
         std::vector<std::string> parts{fmt::format("{} of its {} bytes", packet_.captured, packet_.length)};
         try {
             const Headers in = meaning_.headers(0);
-            if (meaning_.source.header())
+            if (meaning_.source.may_have_tags())
                 for (const auto& [exists, id] : meaning_.tags())
                     if (const auto number = read({logic_.all({exists, id.is_there}), id.value}))
                         parts.push_back(fmt::format("vlan {}", *number));

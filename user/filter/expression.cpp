@@ -95,7 +95,7 @@ HookFilter Expression::for_hook(const Hook& hook, const HookFilter::Verdicts& ve
     const filter::Outcomes outcomes{verdicts.selected, verdicts.rejected, verdicts.too_deep};
     if (parsed_) return with_maps(compile(source, outcomes));
     const classic::Filter classic = compile_literal(text(), source.link.type, {.optimise = options_.optimise});
-    return with_maps({filter::generate_literal(classic, source, outcomes)});
+    return with_maps({filter::generate_literal(classic, source, outcomes), nullptr, filter::counts_tags(classic)});
 }
 
 HookFilter Expression::for_socket(const Link& link, uint32_t snap_length, Direction direction) const {

@@ -48,7 +48,7 @@ struct HookFilter {
 
     Verified program;
     std::shared_ptr<MapStore> maps;  ///< What its maps must hold before it runs.
-    /// It tests VLAN tags, or bytes that they move. At XDP its answers are then wrong if the device strips tags.
+    /// It tests VLAN tags, bytes that they move or the length. At XDP it is then wrong if the device strips tags.
     bool sees_tags = false;
 };
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "user/capture/pcap_format.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -52,19 +51,6 @@ classic::Filter run_compiler(const std::string& expression, pcap& handle, bool o
 }
 
 }  // namespace
-
-// A dead handle would not do: it compiles `inbound` to loads that only a socket can answer.
-PcapHandle open_file_handle(const Link& link, uint32_t snap_length) {
-    const auto in_order = [&](auto word) { return link.swapped ? swap_bytes(word) : word; };
-    const FileHeader usual;
-    FileHeader header{in_order(usual.magic),         in_order(usual.major_version),
-                      in_order(usual.minor_version), {},
-                      in_order(snap_length),         in_order(static_cast<uint32_t>(link.type))};
-    char cause[PCAP_ERRBUF_SIZE];
-    PcapHandle handle(pcap_fopen_offline(fmemopen(&header, sizeof header, "r"), cause));
-    if (!handle) throw Error("filter", cause);
-    return handle;
-}
 
 std::variant<classic::Filter, std::string> try_compile(const std::string& expression, pcap& handle, bool optimise) {
     constexpr uint32_t netmask = 0;  // As tcpdump has it. Only `ip broadcast` uses it.

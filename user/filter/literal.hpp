@@ -22,9 +22,6 @@ struct LiteralOptions {
     bool optimise = true;
 };
 
-/// A handle that compiles as for a capture file of that link.
-PcapHandle open_file_handle(const Link& link, uint32_t snap_length);
-
 /// libpcap's code, or its reason for refusing. The limits above are the caller's to keep.
 std::variant<classic::Filter, std::string> try_compile(const std::string& expression, pcap& handle, bool optimise);
 

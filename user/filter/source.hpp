@@ -18,6 +18,8 @@ struct LinkHeader {
 
 /// Null if that link has none.
 const LinkHeader* link_header(int link_type);
+/// Whether its EtherType ends a SNAP header, as on 802.11. That may have tags after it too, but libpcap must find it.
+bool is_snap_link(int link_type);
 
 struct Source {
     Link link;  ///< As a capture of these packets would have it.
@@ -26,6 +28,8 @@ struct Source {
     std::optional<uint32_t> interface;
 
     const LinkHeader* header() const { return link_header(link.type); }
+    bool has_snap() const { return is_snap_link(link.type); }
+    bool may_have_tags() const { return header() || has_snap(); }
     bool is_cooked() const { return header() && header()->is_cooked; }
     bool is_kernel() const { return hook != &capture_hook; }
     bool is_live() const { return is_kernel() || interface; }

@@ -104,18 +104,53 @@ void agrees_with_the_reference() {
     }
 }
 
+Frames each_on_link(int link_type, Frames frames) {
+    for (std::string& frame : frames) frame = on_link(link_type, frame);
+    return frames;
+}
+
 void agrees_on_link(int link_type, bool has_tags) {
-    Frames frames = shaped_frames(300), converted;
+    Frames frames = shaped_frames(300);
     std::erase_if(frames, [&](const std::string& frame) {
         const Dissected parts(frame);
         return (!has_tags && !parts.tags.empty()) || !parts.protocol;
     });
-    for (const std::string& frame : frames) converted.push_back(on_link(link_type, frame));
+    const Frames converted = each_on_link(link_type, frames);
+    if (has_tags)
+        for (const Example& example : examples) {
+            const std::string_view name = example.name;
+            if (example.frames != tagged_frames || name.starts_with("ether[") || name.starts_with("ip protochain"))
+                continue;
+            expect_equal(selection(example.name, each_on_link(link_type, tagged_frames()), link_type), example.selected,
+                         example.name);
+        }
     traffic::Random random(link_type);
     for (int round = 0; round < 20; ++round) {
         const Query query = random_query(random, false);
         expect_selection(selection(query.text, converted, link_type), selection(query, frames), converted, query.text);
     }
+}
+
+void routines_see_the_right_frame() {
+    const auto check = [](const char* text, int link_type, const Frames& frames, std::string_view selected) {
+        expect_equal(selection(text, each_on_link(link_type, frames), link_type), selected, text);
+    };
+    check("type data and net 192.0.0.1 mask 255.0.0.255", DLT_IEEE802_11_RADIO, tagged_frames(), "111110");
+    check("ip protochain 17", DLT_FDDI, tagged_frames(), "000001");
+    check("pppoes 9 and host 2001:db8::1 and tcp[13] = 2", DLT_IEEE802_11, wrapped_frames(), "0010");
+    check("wlan[30:2] = 0x8100", DLT_IEEE802_11, tagged_frames(), "011010");
+    check("link[2:2] = 0x8100", DLT_C_HDLC, tagged_frames(), "011010");
+    check("byte 15 = 10", DLT_EN10MB, tagged_frames(), "010001");
+    expect_equal(selection("not vlan and type ctl", {"\xd4\0\0\0"s + std::string(6, 2)}, DLT_IEEE802_11), "1");
+}
+
+void confused_link_is_left_to_libpcap() {
+    const Frames frames{"MGC\x80"s + frame_of(Shape{}), frame_of(Shape{})};
+    expect_equal(selection("ip and ip6 and arp", frames, DLT_JUNIPER_ETHER), "10");
+    const Scratch scratch;
+    scratch.write("in.pcap", pcap_of(frames).replace(20, 1, 1, static_cast<char>(DLT_JUNIPER_ETHER)));
+    scratch.write("list", "2001:db8::1\n");
+    expect_contains(scratch.run("weir dump -r in.pcap host @list").err, "IPv4 cannot be told from IPv6");
 }
 
 void agrees_at_hook(const Hook& hook) {
@@ -194,15 +229,13 @@ const Suite example_suite("filter: departures", [] {
 const Suite reference_suite("filter: against the reference", [] {
     Cases cases{{"generated expressions", agrees_with_the_reference},
                 {"depth is counted", depth_is_counted},
-                {"a link whose packets libpcap takes for every protocol",
-                 [] {
-                     const Frames frames{"MGC\x80"s + frame_of(Shape{}), frame_of(Shape{})};
-                     expect_equal(selection("ip and ip6 and arp", frames, DLT_JUNIPER_ETHER), "10");
-                 }},
+                {"a link whose packets libpcap takes for every protocol", confused_link_is_left_to_libpcap},
+                {"what libpcap compiles, on links with tags", routines_see_the_right_frame},
                 {"the reference agrees with tshark", reference_agrees_with_tshark}};
-    for (const int link : {DLT_LINUX_SLL, DLT_LINUX_SLL2, DLT_NETANALYZER, DLT_C_HDLC})
+    for (const int link : {DLT_LINUX_SLL, DLT_LINUX_SLL2, DLT_NETANALYZER, DLT_C_HDLC, DLT_FDDI, DLT_IEEE802,
+                           DLT_ATM_RFC1483, DLT_IEEE802_11, DLT_IEEE802_11_RADIO})
         cases.push_back({link_type_name(link), [=] { agrees_on_link(link, true); }});
-    for (const int link : {DLT_RAW, DLT_NULL, DLT_PPP, DLT_FDDI, DLT_IEEE802_11, DLT_IEEE802_11_RADIO})
+    for (const int link : {DLT_RAW, DLT_NULL, DLT_PPP})
         cases.push_back({link_type_name(link), [=] { agrees_on_link(link, false); }});
     for (const Hook* hook : packet_hooks) cases.push_back({std::string(hook->name), [=] { agrees_at_hook(*hook); }});
     return cases;

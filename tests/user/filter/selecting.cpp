@@ -64,6 +64,8 @@ std::string on_link(int link_type, const std::string& frame) {
     case DLT_NULL: return (is_ip4 ? "\x02\0\0\0"s : is_ip6 ? "\x18\0\0\0"s : "\0\0\0\0"s) + rest;
     case DLT_PPP: return "\xff\x03\0"s + (is_ip4 ? '\x21' : is_ip6 ? '\x57' : '\x01') + rest;
     case DLT_FDDI: return '\x50' + stations + snap;
+    case DLT_IEEE802: return "\x10\x40" + stations + snap;
+    case DLT_ATM_RFC1483: return snap;
     case DLT_IEEE802_11: return wireless + snap;
     case DLT_IEEE802_11_RADIO: return "\0\0\x0c\0\0\0\0\0\0\0\0\0"s + wireless + snap;
     default: fail_test("no such link in the tests");

@@ -110,8 +110,11 @@ void hidden_things_are_named() {
     expect_error([] { Expression("vlan").for_interface({DLT_LINUX_SLL2}, 0); }, "with -y LINUX_SLL");
     expect_error([] { Expression("ether[0] = 1").for_hook(cgroup_hook, {1, 0, 0}); }, "use xdp or tc");
     expect_error([] { Expression("inbound").for_hook(tc_hook, {1, 0, 0}); }, "use -Q in or -Q out");
-    for (const char* text : {"vlan", "ether proto 0x8100", "ether[11:2] = 1", "len > 60"})
-        expect(Expression(text).for_hook(xdp_hook, {1, 0, 0}).sees_tags == (text[0] != 'l'), text);
+    for (const char* text :
+         {"vlan", "ether proto 0x8100", "ether[11:2] = 1", "len > 60", "less 99", "atalk[0] = len", "byte 14 = 1"})
+        expect(Expression(text).for_hook(xdp_hook, {1, 0, 0}).sees_tags, text);
+    expect(Expression("vlan", {.literal = true}).for_hook(xdp_hook, {1, 0, 0}).sees_tags,
+           "libpcap's code to need them too");
     expect(!Expression("tcp and ether[10:2] = 1").for_hook(xdp_hook, {1, 0, 0}).sees_tags, "no need for tags");
 }
 

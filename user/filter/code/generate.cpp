@@ -19,7 +19,10 @@ using Label = Writer::Label;
 class Shell {
 public:
     Shell(const Source& source, const Outcomes& outcomes, std::shared_ptr<const Maps> maps)
-        : reader(out, source, rejected), source_(source), outcomes_(outcomes), maps_(std::move(maps)) {
+        : reader(out, source, rejected, outcomes.rejected),
+          source_(source),
+          outcomes_(outcomes),
+          maps_(std::move(maps)) {
         out.bind(rejected);
         out.leave_with(bits(outcomes.rejected));
         out.bind(too_deep);
@@ -69,18 +72,15 @@ private:
     std::shared_ptr<const Maps> maps_;
 };
 
-/// Which kinds of packet a layer's tests may select. Only IP has a protocol, which the search must be told.
-struct Families {
-    Families(const Decisions& decisions, Logic& logic, uint32_t layer) {
-        const Headers in(logic, layer);
-        const FormulaId is_ip4 = in.has_type(ETH_P_IP), is_ip6 = in.has_type(ETH_P_IPV6);
-        ip4 = decisions.may_select({{is_ip4, true}});
-        ip6 = decisions.may_select({{is_ip6, true}});
-        any = ip4 || ip6 || decisions.may_select({{is_ip4, false}, {is_ip6, false}, {in.has_protocol(unknown), true}});
-    }
-
-    bool ip4, ip6, any;
-};
+/// Only IP has a protocol, which the search must be told.
+Walk::Wanted wanted_by(const Decisions& decisions, const Headers& in) {
+    const FormulaId is_ip4 = in.has_type(ETH_P_IP), is_ip6 = in.has_type(ETH_P_IPV6);
+    const FormulaId lacks_protocol = in.has_protocol(unknown);
+    return {.ip4 = decisions.may_select({{is_ip4, true}}),
+            .ip6 = decisions.may_select({{is_ip6, true}}),
+            .others = decisions.may_select({{is_ip4, false}, {is_ip6, false}, {lacks_protocol, true}}),
+            .without_protocol = decisions.may_select({{lacks_protocol, true}})};
+}
 
 }  // namespace
 
@@ -93,13 +93,13 @@ Generated generate(Meaning& meaning, FormulaId formula, const Outcomes& outcomes
     if (outcomes.value) tests.evaluate(*outcomes.value);
     shell.out.leave_with(outcomes.value ? Operand(r0) : bits(outcomes.selected));
 
-    Walk walk(shell.out, shell.reader, meaning.source, shell.too_deep);
+    Walk walk(shell.out, shell.reader, meaning.source, shell.rejected, shell.too_deep);
     bool may_select = true;
     for (uint32_t layer = meaning.parsed.tree.layers.size(); layer-- > 0;) {
-        const Families families(decisions, meaning.logic, layer);
-        may_select &= families.any;
-        walk.find_transport(layer, families.ip4, families.ip6);
-        walk.find_network(layer, meaning.routines);
+        const Walk::Wanted wanted = wanted_by(decisions, {meaning.logic, layer});
+        may_select &= wanted.ip4 || wanted.ip6 || wanted.others;
+        walk.find_transport(layer, wanted);
+        walk.find_network(layer, wanted, meaning.routines);
     }
     return {shell.finish(), may_select};
 }

@@ -59,7 +59,7 @@ void Reader::require(Place place, uint32_t size, Label missing, Datum reach) {
 }
 
 void Reader::try_load(Place place, uint8_t size, Label missing) {
-    require(place, size, missing);
+    if (missing != broken_ || !loads_check_) require(place, size, missing);
     load(place, size);
 }
 

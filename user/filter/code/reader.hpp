@@ -17,8 +17,12 @@ public:
         uint32_t offset = 0;
     };
 
-    /// A load goes to `broken` if bytes that should be there are not.
-    Reader(Writer& out, const Source& source, Label broken) : out_(out), source_(source), broken_(broken) {}
+    /// A load goes to `broken` if bytes that should be there are not. The program returns `verdict` there.
+    Reader(Writer& out, const Source& source, Label broken, uint32_t verdict)
+        : out_(out), source_(source), broken_(broken), loads_check_(source.hook->has_packet_loads && verdict == 0) {}
+
+    /// Whether a load of missing bytes ends as `broken` does, so that it needs no test that would only lead there.
+    bool loads_check() const { return loads_check_; }
 
     /// Belongs at the start of the program, and must be written last.
     void enter();
@@ -29,6 +33,7 @@ public:
     /// The packet's first EtherType, on a link whose header is hidden.
     void hidden_type();
 
+    void offset_of(Reg dst, Place place);
     /// Goes to `missing` unless `size` bytes are there, as `reach` counts them. It uses r1 and r2.
     void require(Place place, uint32_t size, Label missing, Datum reach = Datum::captured);
     void load(Place place, uint8_t size);
@@ -45,11 +50,11 @@ private:
     void load_around_tag(Place place, uint8_t size);
     void load_byte_around_tag();
     void tag_type(Reg dst);
-    void offset_of(Reg dst, Place place);
 
     Writer& out_;
     const Source& source_;
     Label broken_;
+    bool loads_check_;
 };
 
 }  // namespace weir::filter

@@ -1,6 +1,7 @@
 #include "user/filter/code/splice.hpp"
 
 #include "user/filter/literal.hpp"
+#include "user/filter/protocols.hpp"
 
 namespace weir::filter {
 namespace {
@@ -16,7 +17,9 @@ struct Splicer {
 
     void write(const PacketLoad& in) const {
         const Reader::Place place{in.index, static_cast<uint32_t>(in.offset)};
-        if (header && !place.base && place.offset == header->type_offset && in.size == 2) {
+        if (hides_snap_tags) {
+            load_around_snap_tags(place, in.size);
+        } else if (header && !place.base && place.offset == header->type_offset && in.size == 2) {
             out.load(r0, out.variable(0, Variable::type));
             out.jump_if(Condition::eq, r0, bits(unknown), no);
         } else if (header && (place.base || place.offset >= header->size)) {
@@ -37,9 +40,24 @@ struct Splicer {
         reader.try_load({r0, static_cast<uint32_t>(std::max(distance, 0))}, size, no);
     }
 
+    /// Where the tags start differs from frame to frame, so whether a load is before them is found as it runs.
+    void load_around_snap_tags(Reader::Place place, uint8_t size) const {
+        const Writer::Label placed = out.label();
+        reader.offset_of(r0, place);
+        out.load(r1, out.variable(0, Variable::after_snap));
+        out.compute(AluOp::sub, r1, bits(ETH_TLEN));
+        out.jump_if(Condition::lt, r0, r1, placed);
+        out.load(r1, out.variable(0, Variable::tags));
+        out.compute(AluOp::mul, r1, bits(tag_size));
+        out.compute(AluOp::add, r0, r1);
+        out.bind(placed);
+        reader.try_load({r0}, size, no);
+    }
+
     void write(const auto& in) const { out.emit(in); }
 
-    const LinkHeader* header;  ///< Null if there are no tags to hide.
+    const LinkHeader* header;  ///< Null if there are no tags to hide after one.
+    bool hides_snap_tags;
     Writer::Label yes, no;
     Writer& out;
     Reader& reader;
@@ -56,7 +74,9 @@ void splice(const classic::Filter& filter, View view, Writer::Label yes, Writer:
         if (Pc* const target = target_of(instruction))
             *target = static_cast<Pc>(labels.try_emplace(*target, out.label()).first->second);
 
-    const Splicer splicer{view == View::without_tags ? source.header() : nullptr, yes, no, out, reader};
+    const bool hides_tags = view == View::without_tags;
+    const Splicer splicer{
+        hides_tags ? source.header() : nullptr, hides_tags && source.has_snap(), yes, no, out, reader};
     for (Pc pc = 1; pc < code.size(); ++pc) {  // The first saves the context, which is done.
         if (labels.contains(pc)) out.bind(labels[pc]);
         std::visit([&](const auto& in) { splicer.write(in); }, code[pc]);

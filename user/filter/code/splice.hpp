@@ -1,12 +1,9 @@
 #pragma once
 
 #include "user/filter/code/reader.hpp"
-#include "vm/classic/filter.hpp"
+#include "user/filter/logic/routines.hpp"
 
 namespace weir::filter {
-
-/// Which frame libpcap's code is shown.
-enum class View : uint8_t { as_captured, without_tags };
 
 /// Writes libpcap's code in line. It goes to `yes` with its result in r0, or to `no` if that is 0 or it reads past the
 /// end. It uses every register but r6.

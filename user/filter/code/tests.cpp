@@ -31,19 +31,35 @@ void TestWriter::write(const Decisions& decisions, Label selected, Label rejecte
         const auto [id, entry] = *entries.begin();
         entries.erase(entries.begin());
         const Decisions::Step& step = decisions.steps()[id];
+        out_.bind(entry.label);
+        if (is_left_to_load(step, decisions)) {
+            out_.jump(label_of(step.yes, std::nullopt));
+            continue;
+        }
         const Formula& test = logic_[step.test];
         const auto kept = test.kind == Formula::Kind::comparison ? std::optional(test.a) : std::nullopt;
         const Label yes = label_of(step.yes, kept), no = label_of(step.no, kept);
-        out_.bind(entry.label);
         if (test.kind == Formula::Kind::member) {
             look_up_key(test, yes, no);
         } else if (test.kind == Formula::Kind::routine) {
-            splice(meaning_.routines[test.number], View::without_tags, yes, no, out_, reader_, meaning_.source);
+            const auto& [filter, view] = meaning_.routines[test.number];
+            splice(filter, view, yes, no, out_, reader_, meaning_.source);
         } else {
             if (entry.held != test.a) evaluate(test.a);
             compare(test, yes, no, yes == entries.begin()->second.label);
         }
     }
+}
+
+/// Whether it only rejects a packet that lacks the bytes that the next step starts by loading.
+bool TestWriter::is_left_to_load(const Decisions::Step& step, const Decisions& decisions) {
+    if (!reader_.loads_check() || step.no != Decisions::rejected || step.yes <= Decisions::selected) return false;
+    const Formula& next = logic_[decisions.steps()[step.yes].test];
+    if (next.kind == Formula::Kind::routine) return false;
+    Term first = logic_[next.a];
+    while (first.kind == Term::Kind::operation) first = logic_[first.a];
+    return first.kind == Term::Kind::load &&
+           step.test == Headers(meaning_.logic, 0).has_bytes(first.a, first.number + first.size);
 }
 
 void TestWriter::compare(const Formula& test, Label yes, Label no, bool yes_is_next) {
@@ -119,8 +135,6 @@ Reader::Place TestWriter::place_of(const Term& load, uint32_t depth) {
 }
 
 void TestWriter::load_tag(uint32_t position) {
-    const Source& source = meaning_.source;
-    if (!source.hides_header()) return reader_.load({std::nullopt, source.header()->size + tag_size * position}, 2);
     const Label missing = out_.label(), done = out_.label();
     reader_.try_load_pulled({std::nullopt, ETH_HLEN + tag_size * position}, 2, missing);
     out_.jump(done);

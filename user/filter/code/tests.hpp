@@ -11,7 +11,7 @@ class TestWriter {
 public:
     using Label = Writer::Label;
 
-    TestWriter(Writer& out, Reader& reader, const Meaning& meaning)
+    TestWriter(Writer& out, Reader& reader, Meaning& meaning)
         : out_(out), reader_(reader), meaning_(meaning), logic_(meaning.logic) {}
 
     /// The code is shortest if `selected` comes next.
@@ -21,6 +21,7 @@ public:
 
 private:
     /// With the left side in r0, and keeping it there.
+    bool is_left_to_load(const Decisions::Step& step, const Decisions& decisions);
     void compare(const Formula& test, Label yes, Label no, bool yes_is_next);
     void look_up_key(const Formula& test, Label yes, Label no);
     void operate(const Term& term, uint32_t depth);
@@ -33,7 +34,7 @@ private:
 
     Writer& out_;
     Reader& reader_;
-    const Meaning& meaning_;
+    Meaning& meaning_;
     const Logic& logic_;
 };
 

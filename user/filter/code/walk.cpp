@@ -10,6 +10,7 @@ namespace {
 constexpr Reg passed = r7;      ///< Tags or extension headers.
 constexpr Reg cursor = r9;      ///< The offset of the header in hand.
 constexpr Reg data_start = r8;  ///< On a cooked socket, as an offset from the real link header, or 0 until it is known.
+constexpr uint32_t type_behind = -2U;
 
 }  // namespace
 
@@ -17,32 +18,40 @@ void Walk::set(uint32_t layer, Variable which, Operand value) {
     if (out_.uses(layer, which)) out_.store(out_.variable(layer, which), value);
 }
 
-void Walk::find_transport(uint32_t layer, bool over_ip4, bool over_ip6) {
+void Walk::find_transport(uint32_t layer, const Wanted& wanted) {
     const auto is_used = [&](Variable which) { return out_.uses(layer, which); };
     if (!is_used(Variable::protocol) && !is_used(Variable::transport) && !is_used(Variable::extensions)) return;
     out_.start_earlier_part();
-    out_.store(out_.variable(layer, Variable::protocol), bits(unknown));
+    const Label not_ip4 = out_.label(), done = out_.label();
+    const Label cut = wanted.without_protocol ? done : rejected_;
+    const Address protocol = out_.variable(layer, Variable::protocol);
+    if (wanted.without_protocol) out_.store(protocol, bits(unknown));
     set(layer, Variable::transport, bits(nowhere));
     set(layer, Variable::extensions, 0);
-    const Label not_ip4 = out_.label(), done = out_.label();
-    out_.load(r0, out_.variable(layer, Variable::type));
-    out_.load(cursor, out_.variable(layer, Variable::network));
-    if (over_ip4) {
+    const Address type = out_.variable(layer, Variable::type), network = out_.variable(layer, Variable::network);
+    // The walk over tags leaves both in these registers. Linux must get them from the stack, to forget their bounds.
+    if (layer > 0 || !source_.may_have_tags() || source_.is_kernel()) {
+        out_.load(r0, type);
+        out_.load(cursor, network);
+    }
+    if (wanted.ip4) {
         out_.jump_if(Condition::ne, r0, ETH_P_IP, not_ip4);
-        pass_ip4(layer, done);
+        pass_ip4(layer, cut, done);
         out_.jump(done);
     }
     out_.bind(not_ip4);
-    if (over_ip6) {
-        out_.jump_if(Condition::ne, r0, ETH_P_IPV6, done);
-        pass_ip6(layer, done);
+    if (wanted.ip6) {
+        out_.jump_if(Condition::ne, r0, ETH_P_IPV6, cut);
+        pass_ip6(layer, cut, done);
+    } else {
+        out_.jump(cut);
     }
     out_.bind(done);
 }
 
-void Walk::pass_ip4(uint32_t layer, Label done) {
+void Walk::pass_ip4(uint32_t layer, Label cut, Label done) {
     constexpr uint32_t fragment_field = 6, fragment_offset_bits = 0x1fff, protocol_field = 9;
-    reader_.try_load({cursor, protocol_field}, 1, done);
+    reader_.try_load({cursor, protocol_field}, 1, cut);
     set(layer, Variable::protocol, r0);
     if (!out_.uses(layer, Variable::transport)) return;
     reader_.load({cursor, fragment_field}, 2);
@@ -54,10 +63,10 @@ void Walk::pass_ip4(uint32_t layer, Label done) {
     set(layer, Variable::transport, cursor);
 }
 
-void Walk::pass_ip6(uint32_t layer, Label done) {
+void Walk::pass_ip6(uint32_t layer, Label cut, Label done) {
     constexpr uint32_t next_header_field = 6, header_size = 40;
     const Label arrived = out_.label();
-    reader_.try_load({cursor, next_header_field}, 1, done);
+    reader_.try_load({cursor, next_header_field}, 1, cut);
     set(layer, Variable::protocol, r0);
     out_.compute(AluOp::add, cursor, bits(header_size));
     for (const uint8_t usual : {tcp_protocol, udp_protocol, icmp6_protocol})
@@ -117,27 +126,26 @@ void Walk::pass_extension_headers(uint32_t layer, Label arrived, Label done) {
     out_.jump(round);
 }
 
-void Walk::find_network(uint32_t layer, const Routines& routines) {
+void Walk::find_network(uint32_t layer, const Wanted& wanted, Routines& routines) {
     const auto is_used = [&](Variable which) { return out_.uses(layer, which); };
     if (!is_used(Variable::type) && !is_used(Variable::network) && !is_used(Variable::tags)) return;
     out_.start_earlier_part();
-    layer == 0 && source_.header() ? pass_tags() : probe(layer, routines.probes(layer));
+    layer == 0 && source_.may_have_tags() ? pass_tags(wanted, routines) : probe(layer, routines.probes(layer));
 }
 
-void Walk::pass_tags() {
-    const Label round = out_.label(), cut = out_.label(), arrived = out_.label();
-    constexpr uint32_t type_behind = -2U;
-    const uint32_t start = source_.hides_header() ? ETH_HLEN : source_.header()->size;
-    out_.move(passed, 0);
-    out_.move(cursor, bits(start));
-    if (source_.hides_header()) {
-        out_.move(data_start, 0);
-        reader_.hidden_type();
+void Walk::pass_tags(const Wanted& wanted, Routines& routines) {
+    const Label round = out_.label(), typeless = out_.label(), arrived = out_.label();
+    const Label cut = wanted.others ? typeless : rejected_;
+    Reader::Place second_type{cursor, type_behind};
+    if (source_.has_snap()) {
+        find_snap_type(routines.snap_probe(), cut);
     } else {
-        reader_.try_load({{}, source_.header()->type_offset}, 2, cut);
+        const uint32_t start = source_.hides_header() ? ETH_HLEN : source_.header()->size;
+        second_type = {{}, start + tag_size + type_behind};
+        find_header_type(start, cut);
     }
     leave_unless_tag(arrived);
-    pass_tag({{}, start + tag_size + type_behind}, arrived, cut);
+    pass_tag(second_type, arrived, cut);
     out_.bind(round);
     out_.move(r1, passed);
     if (source_.has_tag_in_metadata()) {
@@ -149,7 +157,7 @@ void Walk::pass_tags() {
     pass_tag({cursor, type_behind}, arrived, cut);
     out_.jump(round);
 
-    out_.bind(cut);
+    out_.bind(typeless);
     out_.move(r0, bits(unknown));
     out_.move(cursor, bits(nowhere));
     out_.bind(arrived);
@@ -164,6 +172,29 @@ void Walk::pass_tags() {
         out_.compute(AluOp::bit_and, cursor, 0xff);  // It is not negative, which this shows the verifier.
     }
     set(0, Variable::network, cursor);
+}
+
+/// This and the next leave the first type in r0, with the cursor after the link header and no tag passed.
+void Walk::find_header_type(uint32_t header_size, Label cut) {
+    out_.move(passed, 0);
+    out_.move(cursor, bits(header_size));
+    if (!source_.hides_header()) return reader_.try_load({{}, source_.header()->type_offset}, 2, cut);
+    out_.move(data_start, 0);
+    reader_.hidden_type();
+}
+
+void Walk::find_snap_type(const classic::Filter& snap_probe, Label cut) {
+    const Label found = out_.label(), absent = out_.label();
+    splice(snap_probe, View::as_captured, found, absent, out_, reader_, source_);
+    out_.bind(absent);
+    out_.move(r0, bits(nowhere + 1));
+    out_.bind(found);
+    out_.move(passed, 0);
+    out_.move(cursor, r0);
+    out_.compute(AluOp::sub, cursor, 1);
+    set(0, Variable::after_snap, cursor);
+    out_.jump_if(Condition::gt, cursor, bits(max_packet_size), cut);
+    reader_.try_load({cursor, type_behind}, 2, cut);
 }
 
 void Walk::leave_unless_tag(Label arrived) {
@@ -206,7 +237,11 @@ void Walk::probe(uint32_t layer, const std::vector<Routines::Probe>& probes) {
         out_.bind(found);
         out_.jump_if(Condition::gt, r0, bits(max_packet_size), next);
         out_.compute(AluOp::sub, r0, bits(1 + (source_.header() ? source_.header()->size : 0)));
-        if (source_.header()) {
+        if (source_.has_snap()) {
+            out_.load(r1, out_.variable(0, Variable::tags));
+            out_.compute(AluOp::mul, r1, bits(tag_size));
+            out_.compute(AluOp::add, r0, r1);
+        } else if (source_.header()) {
             out_.load(r1, out_.variable(0, Variable::network));
             out_.compute(AluOp::add, r0, r1);
         }

@@ -13,18 +13,26 @@ class Walk {
 public:
     using Label = Writer::Label;
 
-    Walk(Writer& out, Reader& reader, const Source& source, Label too_deep)
-        : out_(out), reader_(reader), source_(source), too_deep_(too_deep) {}
+    /// Which kinds of packet a layer's tests may select.
+    struct Wanted {
+        bool ip4, ip6, others;
+        bool without_protocol;  ///< Such as IP that is cut short before it.
+    };
+
+    Walk(Writer& out, Reader& reader, const Source& source, Label rejected, Label too_deep)
+        : out_(out), reader_(reader), source_(source), rejected_(rejected), too_deep_(too_deep) {}
 
     /// Each is a part of its own, so they are written from the innermost out.
-    void find_transport(uint32_t layer, bool over_ip4, bool over_ip6);
-    void find_network(uint32_t layer, const Routines& routines);
+    void find_transport(uint32_t layer, const Wanted& wanted);
+    void find_network(uint32_t layer, const Wanted& wanted, Routines& routines);
 
 private:
-    void pass_ip4(uint32_t layer, Label done);
-    void pass_ip6(uint32_t layer, Label done);
+    void pass_ip4(uint32_t layer, Label cut, Label done);
+    void pass_ip6(uint32_t layer, Label cut, Label done);
     void pass_extension_headers(uint32_t layer, Label arrived, Label done);
-    void pass_tags();
+    void pass_tags(const Wanted& wanted, Routines& routines);
+    void find_header_type(uint32_t header_size, Label cut);
+    void find_snap_type(const classic::Filter& snap_probe, Label cut);
     void leave_unless_tag(Label arrived);
     void pass_tag(Reader::Place type, Label arrived, Label cut);
     void note_where_data_starts();
@@ -35,7 +43,7 @@ private:
     Writer& out_;
     Reader& reader_;
     const Source& source_;
-    Label too_deep_;
+    Label rejected_, too_deep_;
 };
 
 }  // namespace weir::filter

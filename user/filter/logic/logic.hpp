@@ -18,6 +18,7 @@ enum class Variable : uint8_t {
     type,        ///< The EtherType after any tags, or `unknown`.
     network,     ///< The offset of what that names.
     tags,        ///< How many are in the packet's bytes, rather than its metadata.
+    after_snap,  ///< On a link with SNAP, the offset of the first tag or else of the network header, or `nowhere`.
     protocol,    ///< IP's, after any extension headers, or `unknown`.
     transport,   ///< The offset of that protocol's header, or `nowhere`, as in a later fragment.
     extensions,  ///< The `extension_bit` of each header that was passed.
@@ -48,7 +49,7 @@ struct Term {
         datum,      ///< The `Datum` `number`.
         load,       ///< The `size` big-endian bytes at `a + number`.
         wire_load,  ///< The same, in the frame as a capture would hold it.
-        tag,        ///< The control word of the tag at position `number` in the bytes.
+        tag,        ///< The control word of the tag at position `number` in a link header that is hidden.
         operation,  ///< `a op b`. A shift by 32 or more gives 0.
     };
 

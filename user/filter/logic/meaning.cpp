@@ -6,6 +6,7 @@
 #include <pcap/dlt.h>
 
 #include "user/filter/limits.hpp"
+#include "user/filter/literal.hpp"
 #include "user/filter/protocols.hpp"
 #include "user/filter/syntax/mistake.hpp"
 #include "user/filter/syntax/parser.hpp"
@@ -22,17 +23,23 @@ bool is_link_field(const Arithmetic& part) { return part.header && part.header->
 Parsed::Parsed(std::string expression) : text(std::move(expression)), tree(parse(text)), sets(tree.root) {}
 
 FormulaId Meaning::of(const Clause& clause) {
-    if (!clause.orders_tags || !source.header()) return of_primitive(clause);
+    if (!clause.orders_tags || !source.may_have_tags()) return of_primitive(clause);
     const Order order = follow_tags(clause, {Logic::always, std::vector(tags().size() + 1, Logic::always)});
     return logic.all({order.using_first.back(), order.common});
 }
 
 FormulaId Meaning::of_primitive(const Clause& clause) try {
-    if (!source.header() && !clause.words.empty() && routines.confuses_protocols()) return mean(Foreign{}, clause);
+    if (!source.may_have_tags() && !std::holds_alternative<Group>(clause.form) && routines.confuses_protocols()) {
+        if (clause.words.empty())
+            refuse(clause,
+                   "on this link IPv4 cannot be told from IPv6, which a list or a name with several addresses needs",
+                   fmt::format("write out at most {} terms, joined by 'or'", max_connectives));
+        return mean(Foreign{}, clause);
+    }
     return std::visit([&](const auto& form) { return mean(form, clause); }, clause.form);
 } catch (const Routines::Refused& refused) {
-    const bool needs_ethernet = refused.cause.find("ethernet") != std::string::npos || clause.orders_tags ||
-                                refused.cause.find("cast") != std::string::npos;
+    const bool needs_ethernet =
+        refused.cause.find("ethernet") != std::string::npos || refused.cause.find("cast") != std::string::npos;
     refuse(
         clause, refused.cause,
         needs_ethernet && source.link.type != DLT_EN10MB ? use_the_interface : "pcap-filter(7) describes the language");
@@ -72,16 +79,22 @@ std::vector<std::pair<FormulaId, Field>> Meaning::tags() {
                           {Logic::always, logic.compute(AluOp::bit_and, logic.datum(Datum::tag_control), id_bits)}});
     const Headers link(logic, 0);
     for (uint32_t i = 0; i < max_tags; ++i) {
-        const uint32_t end = source.header()->size + tag_size * i + 2;
+        const auto [is_there, control] = tag_control(i);
         places.push_back({logic.compare(Condition::gt, link[Variable::tags], i),
-                          {source.hides_header() ? Logic::always : link.has_bytes(logic.constant(0), end),
-                           logic.compute(AluOp::bit_and, logic.tag(i), id_bits)}});
+                          {is_there, logic.compute(AluOp::bit_and, control, id_bits)}});
     }
     return places;
 }
 
+Field Meaning::tag_control(uint32_t position) {
+    const Headers link(logic, 0);
+    if (source.hides_header()) return {Logic::always, logic.tag(position)};
+    if (source.has_snap()) return link.field(link[Variable::after_snap], tag_size * position, 2);
+    return link.field(logic.constant(0), source.header()->size + tag_size * position, 2);
+}
+
 Headers Meaning::headers(uint32_t layer) {
-    if (layer > 0 || !source.header()) routines.add_probes(layer);
+    if (layer > 0 || !source.may_have_tags()) routines.add_probes(layer);
     return {logic, layer};
 }
 
@@ -161,13 +174,8 @@ FormulaId Meaning::on_side(Side side, FormulaId at_source, FormulaId at_destinat
     return side == Side::source ? at_source : at_destination;
 }
 
-/// Only on a link where weir does not look for tags.
-FormulaId Meaning::mean(const Tag& tag, const Clause& clause) {
-    if (tag.values.size() <= 1) return mean(Foreign{}, clause);
-    FormulaId found = Logic::never;
-    for (const Range& id : tag.values)
-        found = logic.any({found, logic.routine(routines.add(clause.layer, fmt::format("vlan {}", id.low)))});
-    return found;
+FormulaId Meaning::mean(const Tag&, const Clause& clause) {
+    refuse(clause, fmt::format("no VLAN support for {}", describe_link_type(source.link.type)), use_the_interface);
 }
 
 FormulaId Meaning::mean(const NetworkProtocol& network, const Clause& clause) {
@@ -184,7 +192,8 @@ FormulaId Meaning::mean(const IpProtocol& protocol, const Clause& clause) {
 }
 
 FormulaId Meaning::mean(const OuterType& type, const Clause& clause) {
-    if (!source.header() || parsed.tree.layers[clause.layer].has_own_link) return mean(Foreign{}, clause);
+    if (!source.header() || parsed.tree.layers[clause.layer].has_own_link)
+        return mean(Foreign{.reads_wire = true}, clause);
     look_at_tags(clause);
     const Field field = wire_field(logic.constant(source.header()->type_offset), 2, logic, source);
     return logic.all({field.is_there, logic.equal(field.value, type.ether_type)});
@@ -216,7 +225,8 @@ bool Meaning::reads_natively(const Relation& relation, uint32_t layer) const {
 FormulaId Meaning::mean(const Relation& relation, const Clause& clause) {
     if (!source.hook->starts_at_link_header && relation.contains(is_link_field))
         refuse(clause, fmt::format("at the {} hook a packet has no link header", source.hook->name), "use xdp or tc");
-    if (!reads_natively(relation, clause.layer)) return mean(Foreign{}, clause);
+    const bool needs_headers = relation.contains([](auto& part) { return part.header && !is_link_field(part); });
+    if (!reads_natively(relation, clause.layer)) return mean(Foreign{.reads_wire = !needs_headers}, clause);
     if (source.is_cooked() && relation.contains([](auto& part) { return part.header && part.header->text == "ether"; }))
         doubt(clause, "this link has a cooked header in place of the Ethernet one",
               "capture on the interface itself, or write link[...] to read the cooked header");
@@ -224,10 +234,9 @@ FormulaId Meaning::mean(const Relation& relation, const Clause& clause) {
         const auto is_before_tags = [&](const Arithmetic& offset) {
             return offset.kind == Arithmetic::Kind::number && offset.number <= 2 * ETH_ALEN - part.number;
         };
-        return is_link_field(part) && !is_before_tags(part.operands[0]);
+        return part.kind == Arithmetic::Kind::length || (is_link_field(part) && !is_before_tags(part.operands[0]));
     });
 
-    const bool needs_headers = relation.contains([](auto& part) { return part.header && !is_link_field(part); });
     FormulaId holds = Logic::never;
     for (const Reading& reading :
          readings_of(relation, logic, needs_headers ? headers(clause.layer) : Headers(logic, 0), source))
@@ -236,8 +245,12 @@ FormulaId Meaning::mean(const Relation& relation, const Clause& clause) {
     return holds;
 }
 
-FormulaId Meaning::mean(const Foreign&, const Clause& clause) {
-    return logic.routine(routines.add(clause.layer, clause.words));
+FormulaId Meaning::mean(const Foreign& foreign, const Clause& clause) {
+    const bool reads_wire = foreign.reads_wire && !parsed.tree.layers[clause.layer].has_own_link;
+    const uint32_t number =
+        routines.add(clause.layer, clause.words, reads_wire ? View::as_captured : View::without_tags);
+    sees_tags |= reads_wire || counts_tags(routines[number].filter);
+    return logic.routine(number);
 }
 
 void Meaning::look_at_tags(const Clause& clause) {

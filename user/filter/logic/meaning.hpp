@@ -48,19 +48,20 @@ private:
     };
 
     Order follow_tags(const Clause& clause, Order order);
+    Field tag_control(uint32_t position);
     FormulaId of_primitive(const Clause& clause);
 
     FormulaId mean(const Group& group, const Clause& clause);
     FormulaId mean(const Addresses& addresses, const Clause& clause);
     FormulaId mean(const Ports& ports, const Clause& clause);
-    FormulaId mean(const Tag& tag, const Clause& clause);
+    FormulaId mean(const Tag&, const Clause& clause);  ///< Only on a link that has no tags.
     FormulaId mean(const NetworkProtocol& network, const Clause& clause);
     FormulaId mean(const IpProtocol& protocol, const Clause& clause);
     FormulaId mean(const OuterType& type, const Clause& clause);
     FormulaId mean(const Heading& heading, const Clause& clause);
     FormulaId mean(const InterfaceIndex& interface, const Clause& clause);
     FormulaId mean(const Relation& relation, const Clause& clause);
-    FormulaId mean(const Foreign&, const Clause& clause);
+    FormulaId mean(const Foreign& foreign, const Clause& clause);
 
     FormulaId is_among(const std::vector<Prefix>& prefixes, bool is_ip6, const Headers& in, uint32_t offset);
     FormulaId is_among(const std::vector<Range>& ranges, const Field& field);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "user/filter/literal.hpp"
+#include "user/filter/protocols.hpp"
 #include "vm/classic/opcodes.hpp"
 
 namespace weir::filter {
@@ -21,6 +22,13 @@ classic::Filter returning_the_offset(classic::Filter filter) {
 
 }  // namespace
 
+bool counts_tags(const classic::Filter& filter) {
+    return std::ranges::any_of(filter, [](const classic::Instruction& in) {
+        if (BPF_CLASS(in.code) <= BPF_LDX) return BPF_MODE(in.code) == BPF_LEN;
+        return in.code == (BPF_JMP | BPF_JEQ) && in.k == tag_types[0];
+    });
+}
+
 // Unoptimised, because libpcap's optimiser has faults, and refuses a primitive that is never true on the link.
 classic::Filter Routines::compile(uint32_t layer, const std::string& words) {
     if (words.size() > max_expression_size)
@@ -31,9 +39,9 @@ classic::Filter Routines::compile(uint32_t layer, const std::string& words) {
     return std::get<classic::Filter>(std::move(outcome));
 }
 
-uint32_t Routines::add(uint32_t layer, const std::string& words) {
+uint32_t Routines::add(uint32_t layer, const std::string& words, View view) {
     if (const auto known = numbers_.find({layer, words}); known != numbers_.end()) return known->second;
-    routines_.push_back(compile(layer, "(" + words + ")"));
+    routines_.push_back({compile(layer, "(" + words + ")"), view});
     return numbers_[{layer, words}] = routines_.size() - 1;
 }
 
@@ -44,6 +52,14 @@ bool Routines::confuses_protocols() try {
     return *confuses_protocols_;
 } catch (const Refused&) {
     return *(confuses_protocols_ = false);
+}
+
+/// IPv4's probe, with its test of the type made always true.
+classic::Filter Routines::snap_probe() {
+    classic::Filter probe = returning_the_offset(compile(0, "ip[0] = 0"));
+    for (classic::Instruction& in : probe)
+        if (in.code == (BPF_JMP | BPF_JEQ) && in.k == ETH_P_IP) in.jf = in.jt;
+    return probe;
 }
 
 void Routines::add_probes(uint32_t layer) {

@@ -11,11 +11,21 @@
 
 namespace weir::filter {
 
+/// Which frame libpcap's code is shown.
+enum class View : uint8_t { as_captured, without_tags };
+
+/// Whether libpcap's code reads the frame's length or looks for a tag, and so must have the frame with all its tags.
+bool counts_tags(const classic::Filter& filter);
+
 class Routines {
 public:
     /// libpcap's reason for refusing something.
     struct Refused {
         std::string cause;
+    };
+    struct Routine {
+        classic::Filter filter;
+        View view;
     };
     /// Returns 0, or if the layer carries that protocol, one more than the offset of its header.
     struct Probe {
@@ -26,8 +36,8 @@ public:
     Routines(const Link& link, const std::vector<Layer>& layers) : link_(link), layers_(layers) {}
 
     /// Returns the number of the primitive's routine. Throws `Refused`.
-    uint32_t add(uint32_t layer, const std::string& words);
-    const classic::Filter& operator[](uint32_t number) const { return routines_[number]; }
+    uint32_t add(uint32_t layer, const std::string& words, View view);
+    const Routine& operator[](uint32_t number) const { return routines_[number]; }
 
     /// Throws `Refused` if libpcap can find no protocol in that layer.
     void add_probes(uint32_t layer);
@@ -35,6 +45,8 @@ public:
     /// fits.
     bool confuses_protocols();
     const std::vector<Probe>& probes(uint32_t layer) const { return probes_.at(layer); }
+    /// Returns 0, or if the frame has a SNAP header, one more than the offset of its end.
+    classic::Filter snap_probe();
 
 private:
     classic::Filter compile(uint32_t layer, const std::string& words);
@@ -43,7 +55,7 @@ private:
     const std::vector<Layer>& layers_;
     PcapHandle handle_;
     std::optional<bool> confuses_protocols_;
-    std::vector<classic::Filter> routines_;
+    std::vector<Routine> routines_;
     std::map<std::pair<uint32_t, std::string>, uint32_t> numbers_;
     std::map<uint32_t, std::vector<Probe>> probes_;
 };

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
-#include <vector>
+
+#include "vm/base/spelling.hpp"
 
 namespace weir::filter {
 namespace {
@@ -68,23 +68,6 @@ constexpr Keyword keywords[] = {
 
 bool same_letter(unsigned char typed, char wanted) { return std::tolower(typed) == wanted; }
 
-/// How many letters must be added, dropped, changed or swapped with a neighbour.
-size_t slips_between(std::string_view typed, std::string_view wanted) {
-    std::vector<size_t> before(wanted.size() + 1), last(before), row(before);
-    std::iota(row.begin(), row.end(), 0);
-    for (size_t i = 1; i <= typed.size(); ++i) {
-        before.swap(last);
-        last.swap(row);
-        row[0] = i;
-        for (size_t j = 1; j <= wanted.size(); ++j) {
-            row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + !same_letter(typed[i - 1], wanted[j - 1])});
-            if (i > 1 && j > 1 && same_letter(typed[i - 1], wanted[j - 2]) && same_letter(typed[i - 2], wanted[j - 1]))
-                row[j] = std::min(row[j], before[j - 2] + 1);
-        }
-    }
-    return row.back();
-}
-
 }  // namespace
 
 const Keyword* keyword_named(std::string_view word) {
@@ -94,12 +77,6 @@ const Keyword* keyword_named(std::string_view word) {
     return nullptr;
 }
 
-const Keyword* keyword_like(std::string_view word) {
-    constexpr size_t longest = 40;
-    if (word.size() < 2 || word.size() > longest) return nullptr;
-    const Keyword* best =
-        std::ranges::min_element(keywords, {}, [&](const Keyword& known) { return slips_between(word, known.text); });
-    return slips_between(word, best->text) <= (word.size() < 6 ? 1U : 2U) ? best : nullptr;
-}
+const Keyword* keyword_like(std::string_view word) { return likely_meant(word, keywords, &Keyword::text); }
 
 }  // namespace weir::filter

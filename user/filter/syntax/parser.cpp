@@ -134,7 +134,7 @@ private:
                             {{Arithmetic::Kind::length}, {.number = tokens_.take_number("a length")}}};
         while (!ends_primitive(tokens_.peek()))
             for (const size_t last = tokens_.take().partner; tokens_.position() <= last;) tokens_.take();
-        return Foreign{};
+        return Foreign{.reads_wire = token.is("byte")};
     }
 
     Tag tag() {

@@ -103,7 +103,9 @@ struct Relation {
 };
 
 /// A primitive that is left to libpcap.
-struct Foreign {};
+struct Foreign {
+    bool reads_wire = false;  ///< It counts from the start of the frame, tags and all.
+};
 
 struct Clause;
 

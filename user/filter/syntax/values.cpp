@@ -133,7 +133,8 @@ private:
         if (qualifiers_.kind == "proto" || ether_type() == ETH_P_IPV6) return IpProtocol{ether_type(), *number};
         if (protocol()) return Foreign{};
         return Group{Group::Kind::any,
-                     {{Foreign{}, value_.text, "ip " + words()}, {IpProtocol{ETH_P_IPV6, *number}, value_.text}}};
+                     {{Foreign{}, value_.text, "ip " + words()},
+                      {IpProtocol{ETH_P_IPV6, *number}, value_.text, "ip6 " + words()}}};
     }
 
     const Keyword* protocol() const { return qualifiers_.protocol; }
