@@ -51,9 +51,9 @@ private:
         }
         for (const Action action : {modifies, steers})
             if (!behaves_without(action, program)) policy_.actions |= action;
-        if (keeps_verdicts(program, policy_.actions)) return;
-        if (!keeps_verdicts(program, any_action & ~drops)) policy_.actions |= drops;
-        if (!keeps_verdicts(program, policy_.actions)) policy_.actions |= steers;
+        for (const Action action : {drops, steers})
+            if (!(policy_.actions & action) && !keeps_verdicts(program, any_action & ~action))
+                policy_.actions |= action;
     }
 
     bool behaves_without(Action action, const Surveyed& program) const try {
