@@ -14,6 +14,13 @@ constexpr uint64_t steps_for_fuel = 6;
 
 }  // namespace
 
+bool Fuel::covers(Pc pc) const {
+    for (const auto& [head, limit] : limits_)
+        for (BlockId id = head; id <= graph_.blocks[head].loop_end; ++id)
+            if (pc >= graph_.blocks[id].first && pc <= graph_.blocks[id].last) return true;
+    return false;
+}
+
 void Fuel::spend(uint64_t steps, uint64_t forks) {
     tally_.steps += steps;
     tally_.forks += forks;

@@ -23,6 +23,9 @@ public:
     /// By a loop's head: how often control may come back to it.
     const std::map<BlockId, uint64_t>& limits() const { return limits_; }
 
+    /// Whether the instruction is in a loop that has fuel.
+    bool covers(Pc pc) const;
+
     void restart() { tally_ = {}; }
     /// A fork is a branch that can go either way.
     void spend(uint64_t steps, uint64_t forks);

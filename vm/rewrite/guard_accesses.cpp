@@ -30,7 +30,8 @@ bool GuardFinder::admit_reach(const Reference& reference) {
     reach = known(reg).reach;
     if (!reach) return true;
 
-    fuel_.spend(steps_for_guard, 1);
+    const unsigned tests = reach->bounds.has_value() + (reach->alignment > 1) + region->is_packet();
+    fuel_.spend(steps_for_guard, tests);
     if (reach->bounds && !remake(reg, *reach)) return false;
     if (region->is_packet()) kernel_view::give_room(*state_, reg, reach->bytes.end);
     return true;
@@ -49,9 +50,9 @@ void GuardFinder::plan_for_packet(const Reference& reference, const Region& regi
     // Where it can, a remade pointer starts at its own place, so that it serves for earlier bytes too.
     if (start < 0 || !reach.bounds)
         reach.bytes.begin = start < 0 ? all.bytes.begin : std::min<int64_t>(all.bytes.begin, 0);
-    const bool looks_back = all.bytes.begin < 0 && !pointer.number.is_constant();
-    if (start + all.bytes.begin < 0 || (start < 0 && !pointer.number.is_constant()) || looks_back ||
-        !kernel_view::is_comparable(pointer, all.bytes.end))
+    // In a loop, remaking it also leaves Linux fewer different states to follow.
+    const bool is_doubtful = !pointer.number.is_constant() && (start < 0 || all.bytes.begin < 0 || fuel_.covers(pc_));
+    if (is_doubtful || start + all.bytes.begin < 0 || !kernel_view::is_comparable(pointer, all.bytes.end))
         reach.bounds = {0, max_direct_bytes};
 }
 

@@ -54,7 +54,7 @@ bool GuardFinder::run(Pc pc, State& state, const std::function<void()>& step) {
     if (const auto reference = reference_at(subject_.code, pc); reference && !admit(*reference)) return false;
     if (const Helper* helper = helper_called(instruction); helper && !admit_arguments(*helper)) return false;
     run_it();
-    return true;
+    return !guards_.tested_calls.contains(pc) || survives(r0, Condition::eq, 0);
 }
 
 Guard GuardFinder::known(Reg reg) const {
@@ -80,6 +80,10 @@ bool GuardFinder::survives(Reg reg, Condition condition, int64_t limit) {
 }
 
 bool GuardFinder::admit_null(Reg reg) {
+    if (value(reg).maybe_null && value(reg).type == Type::record && value(reg).identity != 0) {
+        guards_.tested_calls.try_emplace(value(reg).identity - identity_from(0), pc_);
+        return survives(reg, Condition::eq, 0);
+    }
     if (value(reg).maybe_null || value(reg).is_zero()) guard(reg).not_null = true;
     return !known(reg).not_null || survives(reg, Condition::eq, 0);
 }

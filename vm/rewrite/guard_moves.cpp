@@ -20,6 +20,7 @@ bool GuardFinder::run_move(const Alu& in, const std::function<void()>& step) {
     }
 
     const std::optional<Reference> sure = sure_references(subject_.code, pc_ + 1, in.dst);
+    if (pointer.type == Type::record && !admit_null(move.pointer)) return false;
     if (pointer.maybe_null || (sure && !move.amount && pointer.is_zero()))
         (sure ? guard(move.pointer).not_null : guard(move.pointer).stays_null) = true;
     if (known(move.pointer).not_null && !survives(move.pointer, Condition::eq, 0)) return false;

@@ -40,6 +40,9 @@ public:
 
     Program run() {
         for (const auto& [function, slots] : guards_.zeroed) zero(function, slots);
+        for (const auto& [call, use] : guards_.tested_calls)
+            if (original_.facts.at[call].reached)
+                editor_.after(call).jump_if(r0, Condition::eq, 0, harness_.stop_at(call, use));
         for (const auto& [pc, guards] : guards_.at)
             if (original_.facts.at[pc].reached) write(pc, guards);
         for (const auto& [head, repeats] : guards_.fuel) write_fuel(head, repeats);

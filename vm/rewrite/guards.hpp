@@ -55,6 +55,9 @@ constexpr int32_t max_addend = 1 << 27;
 
 struct Guards {
     std::map<Pc, std::map<Reg, Guard>> at;
+    /// Calls whose record is tested for null at once, each with a use to blame. Linux 6.1 takes a second test of a
+    /// record for a leak.
+    std::map<Pc, Pc> tested_calls;
     std::set<Pc> impassable;           ///< Where a guard fails on every path.
     std::map<size_t, SlotSet> zeroed;  ///< By function: the stack that may be read before it is written.
     std::map<BlockId, uint64_t> fuel;  ///< By a loop's head: how often control may come back to it.

@@ -7,6 +7,8 @@ namespace {
 
 bool divides(AluOp op) { return op == AluOp::div || op == AluOp::sdiv || op == AluOp::mod || op == AluOp::smod; }
 
+bool is_equality(const Branch& in) { return in.condition == Condition::eq || in.condition == Condition::ne; }
+
 Value operand_of(const State& state, Operand operand) {
     return operand.reg ? state[*operand.reg] : Value::of(Number::exactly(int64_t{operand.imm}));
 }
@@ -47,11 +49,11 @@ void unlearn(const Branch& branch, State before, State& state) {
     const auto is_compared = [&](const Value* value, std::optional<Reg> reg) {
         return reg && (value == &before[*reg] || (value->tie.group != 0 && value->tie == before[*reg].tie));
     };
-    const bool is_equality = branch.condition == Condition::eq || branch.condition == Condition::ne;
+
     auto next = earlier.begin();
     state.for_each_value([&](Value& value) {
         const Value* old = *next++;
-        const bool learns = value.is_number() && (!is_equality || value.number.is_constant()) &&
+        const bool learns = value.is_number() && (!is_equality(branch) || value.number.is_constant()) &&
                             (is_compared(old, branch.left) || is_compared(old, branch.right.reg));
         if (learns || value.type != old->type) return;
         value.number = old->number;
@@ -64,9 +66,9 @@ void unlearn(const Branch& branch, State before, State& state) {
 void assume_of_two_pointers(const Branch& branch, State& state, const std::function<bool()>& narrow) {
     State before = state;
     const bool is_possible = narrow();
-    const bool is_order = branch.condition != Condition::eq && branch.condition != Condition::ne;
+
     for (const Reg reg : {branch.left, *branch.right.reg})
-        if (is_possible && is_order && before[reg].is_in_packet() && is_comparable(before[reg], 0) &&
+        if (is_possible && !is_equality(branch) && before[reg].is_in_packet() && is_comparable(before[reg], 0) &&
             state[reg].room > before[reg].room)
             give_room(before, reg, state[reg].room);
     state = std::move(before);
@@ -87,7 +89,12 @@ bool assume(const Branch& branch, State& state, const std::function<bool()>& nar
     }
     State before = state;
     if (narrow()) {
-        unlearn(branch, std::move(before), state);
+        // A limit that narrowed to a constant would end a loop here, but not on each of the paths that Linux follows.
+        const std::optional<Reg> limit = is_equality(branch) ? std::nullopt : branch.right.reg;
+        if (limit && state[*limit].number.is_constant() && !before[*limit].number.is_constant())
+            state = std::move(before);
+        else
+            unlearn(branch, std::move(before), state);
         return true;
     }
     // It rules out an outcome only by a constant on the right.

@@ -137,6 +137,11 @@ std::vector<Guarded> guarded_programs() {
         {"a record is given back",
          "RESERVE; AT_INPUT; stxb [r8], r0; SUBMIT; mov r0, 1",
          {{64, stops}, {64, stops}, {64, stops}, {64, stops}, {1, 1}}},
+        {"a record that is filled in a loop",
+         "RESERVE; mov r1, r9; and r1, 1; add r7, r1; mov r1, r8;"
+         "again: ldxb r0, [r7]; stxb [r1], r0; add r1, 1; add r7, 1; jne r0, r9, again; SUBMIT; "
+         "mov r0, 1",
+         {{5, 1}, {999, stops}}},
         {"a lock is opened", "LOCK; AT_INPUT; mov r7, r0; OPEN; mov r0, r7", {{64, stops}, {30, 30}}},
         {"a stop two calls deep",
          "RESERVE; mov r1, r7; mov r5, r9; call local outer; mov r7, r0; SUBMIT; mov r0, r7; exit\n"
