@@ -29,7 +29,7 @@ std::vector<double> fastest_of(const Workshop& workshop, const std::vector<Comma
 }
 
 Command counting(const Workshop& workshop, const std::string& file, const std::string& filter) {
-    return workshop.dump(Tool::weir, {"-r", file, "--count"}, filter, Meaning::own);
+    return workshop.dump(Tool::weir, {"-r", file, "--count"}, filter);
 }
 
 void require_same_count(const Workshop& workshop, const std::string& plain, const std::string& other,

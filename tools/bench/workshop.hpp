@@ -56,8 +56,7 @@ public:
     std::vector<std::filesystem::path> filters() const { return objects_in(weir_.parent_path() / "filters"); }
 
     /// `tool -nn` with the arguments.
-    Command dump(Tool tool, const Words& arguments, const std::string& filter,
-                 Meaning meaning = Meaning::literal) const;
+    Command dump(Tool tool, const Words& arguments, const std::string& filter, Meaning meaning = Meaning::own) const;
     /// Where `tool` should write packets. Whatever an earlier command wrote there is removed.
     std::filesystem::path fresh_capture(Tool tool) const;
     /// Any other command.
