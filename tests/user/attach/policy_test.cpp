@@ -83,6 +83,19 @@ void neighbours_cannot_be_bypassed() {
     site.output_of("weir detach --all");
 }
 
+/// A kernel that hardens a program refuses an index into its stack that varies.
+void a_shared_hook_still_hardens() {
+    const Site site;
+    site.folder().write("indexed",
+                        ".hook xdp\nldxw r2, [r1+12]; and r2, 7; stdw [r10-8], 0\n"
+                        "mov r3, r10; add r3, -8; add r3, r2; ldxb r0, [r3]; mov r0, 2; exit");
+    const Attachment first(built_programs("xdp"), site.options("xdp"));
+    write_policy(site);
+    expect_failure(site, "weir attach indexed --dev near --policy p --for 1ms", 2, "harden = false");
+    write_policy(site, "harden = false");
+    site.output_of("weir attach indexed --dev near --policy p --for 1ms");
+}
+
 void guards_need_ethernet() {
     const Site site;
     const Descriptor tunnel(open("/dev/net/tun", O_RDWR | O_CLOEXEC));
@@ -107,6 +120,7 @@ const Suite attach_policy_suite("attach live: policy", [] {
     return Cases{{"secrets reach only their recipients", secrets_reach_only_their_recipients},
                  {"replacing launders nothing", replacing_launders_nothing},
                  {"neighbours cannot be bypassed", neighbours_cannot_be_bypassed},
+                 {"a shared hook still hardens", a_shared_hook_still_hardens},
                  {"guards need Ethernet", guards_need_ethernet},
                  {"the sandbox counts stops", the_sandbox_counts_stops}};
 });
