@@ -3,6 +3,9 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "user/capture/protected.hpp"
 #include "user/policy/clearance.hpp"
 #include "user/policy/policy_file.hpp"
 
@@ -22,5 +25,10 @@ struct PolicyArguments {
         return wanted;
     }
 };
+
+/// For one that has been read already. A pipe is not opened again, since that would wait for another writer.
+inline void protect_file(const std::string& path, Protected& inputs) {
+    if (path == "-" || std::filesystem::is_regular_file(path)) inputs.add(Input(path));
+}
 
 }  // namespace weir::cli

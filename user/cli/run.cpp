@@ -93,6 +93,17 @@ int check(const SavedReport& expectation, const Report& report, size_t max_lines
     return exit_refused_or_unmet;
 }
 
+Protected inputs_of(const RunArguments& arguments, const Input& capture, const Input& program) {
+    Protected inputs;
+    inputs.add(capture);
+    inputs.add(program);
+    for (const std::string& path : arguments.map_files) protect_file(path, inputs);
+    for (const std::string& stage : arguments.object.then) protect_file(stage, inputs);
+    for (const auto& path : {arguments.policy.path, arguments.expectation})
+        if (path) protect_file(*path, inputs);
+    return inputs;
+}
+
 Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, const Input& program_input,
                         Clearance clearance, std::shared_ptr<MapStore> maps) {
     VerdictSet written(*clearance.programs.front().program().hook, arguments.written_verdicts);
@@ -114,10 +125,10 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
     delivery.add(std::move(owned_run));
 
     // Last, so that no mistake on the command line costs the files that these name.
+    const Protected inputs = inputs_of(arguments, input, program_input);
     std::optional<Output> lcov;
-    if (arguments.coverage) lcov = Output(*arguments.coverage, &input, &program_input);
-    if (arguments.output)
-        run.write_to(std::move(written), Output(*arguments.output, &input, &program_input), link.precision);
+    if (arguments.coverage) lcov = Output(*arguments.coverage, inputs);
+    if (arguments.output) run.write_to(std::move(written), Output(*arguments.output, inputs), link.precision);
 
     const std::exception_ptr failure = scan(capture, delivery, stop);
     progress.erase();

@@ -82,9 +82,10 @@ std::optional<VerifyArguments> parse_verify_arguments(int argc, char** argv) {
 }
 
 void write_certificate(const VerifyArguments& arguments, const Input& program, const ProofBook& book) {
-    std::optional<Input> policy;
-    if (arguments.policy.path) policy.emplace(*arguments.policy.path);
-    Output output(*arguments.new_certificate, &program, policy ? &*policy : nullptr);
+    Protected inputs;
+    inputs.add(program);
+    if (arguments.policy.path) protect_file(*arguments.policy.path, inputs);
+    Output output(*arguments.new_certificate, inputs);
     output.write(book.bytes());
     output.close();
 }

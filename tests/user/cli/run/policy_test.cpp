@@ -122,6 +122,7 @@ std::vector<PolicyUse> policy_uses() {
          {"for another program"}},
         {"none is written for a refusal", "weir verify unchecked --certify c; ls c", 2, {"No such file"}},
         {"nor over the policy", "policy; weir verify keyed --policy p --certify p", 2, {"is being read"}},
+        {"nor are packets", "policy; go keyed -w p; head -1 p", 0, {"is being read", "hooks"}},
         {"a damaged one is an error", "weir verify keyed --certificate keyed", 2, {"it is not a certificate"}},
     };
 }
