@@ -80,6 +80,8 @@ Effects effects_of(const Program& program, const Verified& guarded, const Ledger
     Effects effects;
     const auto note = [&](Bytes bytes) { effects.seen += fmt::format("{:02x}\n", fmt::join(bytes, "")); };
     RunOptions options = options_for(guarded, random);
+    for (const Helper& helper : all_helpers())  // The original may make calls that no guarded run reaches.
+        if (helper.traits & Helper::needs_stack) options.supplied.try_emplace(std::string(helper.name));
     options.on_print = [&](std::string_view text) { note(bytes_of(text)); };
     options.on_event = [&](const MapSpec&, Bytes event) { note(event); };
     if (conduct) options.on_step = [&](size_t, Pc pc, const Registers& registers) { conduct->watch(pc, registers); };
