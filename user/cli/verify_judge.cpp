@@ -14,13 +14,13 @@ constexpr size_t quick_slots = 2'000;
 
 /// Under a policy, a program stands or falls with the targets of its tail calls.
 VerifyReport judge_program(const ProgramFile& file, const Object::Entry& entry, const VerifyPlan& plan) {
-    using Clock = std::chrono::steady_clock;
     VerifyReport report{&entry.program};
     Conditions timed = plan.conditions;
     timed.options.prover = [&](Program program, const Constraints& constraints) {
-        const auto start = Clock::now();
+        const auto start = std::chrono::steady_clock::now();
         Judgement judgement = plan.conditions.options.prover(std::move(program), constraints);
-        report.microseconds += std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+        report.microseconds +=
+            std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
         return judgement;
     };
     const ChosenPrograms entries = timed.policy ? with_targets(file, entry) : ChosenPrograms{&entry};

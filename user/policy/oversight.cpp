@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace weir {
 namespace {
@@ -19,7 +20,10 @@ Accounts Oversight::accounts_in(Bytes value) const {
     for (size_t i = 0; i < guarded_lines.size(); ++i)
         if (const auto packets = load<uint64_t>(&value[Ledger::offset_of_stop(i)]))
             accounts.stops.push_back({guarded_lines[i], packets});
-    std::ranges::stable_sort(accounts.stops, std::greater(), &Accounts::Stops::packets);
+    std::ranges::sort(accounts.stops, [](const Accounts::Stops& a, const Accounts::Stops& b) {
+        return std::tie(b.packets, a.place.program, a.place.instruction) <
+               std::tie(a.packets, b.place.program, b.place.instruction);
+    });
     return accounts;
 }
 

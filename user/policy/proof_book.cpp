@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "vm/base/error.hpp"
 
 namespace weir {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <span>
 #include <sstream>
 
 #include "user/capture/input.hpp"
@@ -109,7 +110,9 @@ std::vector<Setting> Setting::members() const {
     if (!is_table()) fail_expecting("a table", fmt::format("[{}] on a line of its own, and then its keys", key_));
     std::vector<Setting> all;
     for (const auto& [key, value] : *node_->value.as_table()) all.push_back(node_->child(value, key.str()));
-    std::ranges::stable_sort(all, {}, [](const Setting& member) { return member.node_->value.source().begin.line; });
+    std::ranges::sort(all, [](const Setting& a, const Setting& b) {
+        return a.node_->value.source().begin < b.node_->value.source().begin;
+    });
     return all;
 }
 
