@@ -68,6 +68,18 @@ unsigned distance(const State& a, const State& b, SlotSet slots) {
     return lost;
 }
 
+/// Makes room, so that keeping paths apart does not force a join of kinds that would otherwise have stayed apart.
+bool join_two_alike(std::vector<State>& states, SlotSet slots) {
+    for (auto later = states.begin(); later != states.end(); ++later)
+        for (State& earlier : std::span(states.begin(), later)) {
+            if (!same_kinds(earlier, *later, slots)) continue;
+            earlier.join(*later);
+            states.erase(later);
+            return true;
+        }
+    return false;
+}
+
 }  // namespace
 
 int64_t PacketSizes::room_of(const Value& pointer) const {
@@ -133,6 +145,10 @@ bool StateSet::add(State state, const Rule& rule) {
     if (!partner)
         partner = &*std::ranges::min_element(states_, {},
                                              [&](const State& known) { return distance(known, state, rule.slots); });
+    if (rule.all && !same_kinds(*partner, state, rule.slots) && join_two_alike(states_, rule.slots)) {
+        states_.push_back(std::move(state));
+        return true;
+    }
     if (partner->debts != state.debts) return false;
     partner->join(state);
     return true;

@@ -89,7 +89,7 @@ void example_draws_its_line(const Example& example) {
     for (const std::string& name : example.admitted)
         expect_equal(objection_to(built_object("filters/" + name).front(), policy), "", name);
     for (const std::string& name : example.refused)
-        expect(!objection_to(built_object("filters/" + name).front(), policy).empty(), name + " to be refused");
+        expect_contains(objection_to(built_object("filters/" + name).front(), policy), "policy");
 }
 
 void a_book_replays_admission() {
