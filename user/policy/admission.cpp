@@ -12,6 +12,7 @@
 #include "vm/program/helper.hpp"
 #include "vm/rewrite/confine.hpp"
 #include "vm/rewrite/meter.hpp"
+#include "vm/rewrite/narrow_stores.hpp"
 
 namespace weir {
 namespace {
@@ -98,7 +99,16 @@ private:
         admission_.map_labels = std::move(stores.maps);
     }
 
-    void meter_confined(bool is_entry) { admission_.programs.push_back(finished(metered(is_entry))); }
+    void meter_confined(bool is_entry) { admission_.programs.push_back(fit_for_hardening(metered(is_entry))); }
+
+    Verified fit_for_hardening(Program program) const {
+        try {
+            if (auto fitted = policy_.hardened ? without_stores_over_spills(prove(program)) : std::nullopt)
+                return finished(*std::move(fitted));
+        } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): recent kernels take it as it is.
+        }
+        return finished(std::move(program));
+    }
 
     Program metered(bool is_entry) const {
         const Hook& hook = *programs_[current_].hook;

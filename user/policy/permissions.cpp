@@ -47,6 +47,14 @@ void check_map(const Program& program, MapIndex index, const Policy& policy) {
     if (map.name.starts_with("weir.")) refuse("has a name that weir keeps for its own");
 }
 
+/// Those into the packet do not count, since they become offsets.
+bool subtracts_pointers(const Surveyed& program, Pc pc) {
+    const auto* in = std::get_if<Alu>(&program.verified.code()[pc]);
+    const auto stays_a_pointer = [](const Value& value) { return !value.is_number() && !value.is_of_packet(); };
+    return in && in->op == AluOp::sub && in->src.reg &&
+           std::ranges::any_of(program.survey.values(pc, *in->src.reg), stays_a_pointer);
+}
+
 }  // namespace
 
 uint64_t memory_of(const Maps& maps, unsigned cpus) {
@@ -85,6 +93,10 @@ void check_conduct(const Surveyed& program, const Policy& policy) {
             require(modifies, "writes to the packet's context");
         for (const Touch& touch : program.survey.touches(pc))
             if (touch.writes && touch.pointer.is_in_packet()) require(modifies, "writes to the packet");
+
+        if (policy.hardened && subtracts_pointers(program, pc))
+            refuse(
+                "it, or its guard, subtracts pointers, which Linux allows only where the policy says harden = false");
 
         const Helper* helper = helper_called(instruction);
         if (!helper || verified.program().origin(pc).is_added) continue;

@@ -23,7 +23,8 @@ NeededBytes::NeededBytes(const Original& original)
             for (const BlockId to : live_successors(blocks[id], original.code, original.facts))
                 if (to != no_block) needed |= on_entry[to];
             for (Pc pc = blocks[id].last + 1; pc-- > blocks[id].first;) {
-                if (is_packet_read(original.code[pc])) after_read_[pc] = needed;
+                if (is_packet_read(original.code[pc]) || std::holds_alternative<Store>(original.code[pc]))
+                    after_[pc] = needed;
                 step_back(pc, needed);
             }
             grew |= std::exchange(on_entry[id], needed) != needed;
@@ -52,7 +53,7 @@ std::vector<Extent> NeededBytes::of_read(Pc pc, int64_t size) const {
 
     std::vector<Extent> stretches;
     for (int64_t byte = 0; byte < size; ++byte) {
-        if (!after_read_.at(pc)[stack_size + signed_low(buffer->number) + byte]) continue;
+        if (!after_.at(pc)[stack_size + signed_low(buffer->number) + byte]) continue;
         if (stretches.empty() || stretches.back().end != byte) stretches.push_back({byte, byte});
         ++stretches.back().end;
     }

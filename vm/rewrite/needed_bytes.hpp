@@ -12,6 +12,8 @@ public:
 
     /// Of the `size` bytes that the packet read at `pc` copies, the stretches that may be read later.
     std::vector<Extent> of_read(Pc pc, int64_t size) const;
+    /// The bytes of its function's stack that may be read after the store at `pc`.
+    const Stack::ByteSet& after_store(Pc pc) const { return after_.at(pc); }
 
 private:
     using ByteSet = Stack::ByteSet;
@@ -20,7 +22,7 @@ private:
 
     Original original_;
     std::vector<ByteSet> read_by_callees_;  ///< For each function.
-    std::map<Pc, ByteSet> after_read_;
+    std::map<Pc, ByteSet> after_;
 };
 
 }  // namespace weir

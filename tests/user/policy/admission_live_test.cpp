@@ -25,10 +25,10 @@ struct Loadable {
     const char* setting = nullptr;
 };
 
-constexpr Loadable on_any_kernel[] = {{"blocklist"}, {"flows"}, {"retransmits"}, {"syn_limit"}, {"talkers"}};
-/// A hardening Linux 6.1 refuses these, so their suite is not among the live ones that it runs.
-constexpr Loadable on_recent_kernels[] = {
-    {"checksums", "drop_bad=0"}, {"dns_names"}, {"rewrite"}, {"tls_names", "keep_all=1"}, {"tripwire"}};
+constexpr Loadable on_any_kernel[] = {
+    {"blocklist"}, {"checksums", "drop_bad=0"}, {"flows"}, {"retransmits"}, {"syn_limit"}, {"talkers"}, {"tripwire"}};
+/// A hardening Linux 6.1 refuses their loops, so their suite is not among the live ones that it runs.
+constexpr Loadable on_recent_kernels[] = {{"dns_names"}, {"rewrite"}, {"tls_names", "keep_all=1"}};
 
 void loads_hardened(const Loadable& row) {
     const std::vector<Program> programs = row.setting ? shipped(row.name, {row.setting}) : shipped(row.name);
