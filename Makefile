@@ -9,6 +9,8 @@ CHECKS   := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-re
 else
 BUILD    := build
 CXXFLAGS ?= -O2 -g1
+# To g++, the files of a unit are headers, whose types should not be local.
+CHECKS   := -Wno-subobject-linkage
 endif
 
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
@@ -18,8 +20,16 @@ HARDENING := -fstack-protector-strong
 LDFLAGS   += -pthread -Wl,--as-needed,-z,relro,-z,now
 LDLIBS    += -lasmjit -lpcap -lbpf -lelf -lfmt
 
+# A folder's files are compiled as one unit, in a third of the time. SEPARATE=1 compiles each, which suits editing.
+# Some stay apart: pcap.h and linux/bpf.h define the same names, and the fuzzers must link without the kernel's side.
+APART := $(shell grep -rlE '<pcap/pcap.h>|"tools/bench/libpcap.hpp"' --include='*.cpp' user tests tools) \
+    tools/bench/dpdk.cpp user/run/machine.cpp user/run/run.cpp
+together = $(filter-out $(APART),$(1))
+units    = $(filter $(APART),$(call sources,$(1))) \
+    $(patsubst %,build/units/%all.cpp,$(sort $(dir $(call together,$(call sources,$(1))))))
+
 sources = $(sort $(shell find $(1) -name '*.cpp' 2>/dev/null))
-objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call sources,$(1)))
+objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call $(if $(SEPARATE),sources,units),$(1)))
 link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 CORE         := $(BUILD)/libweir-core.a
@@ -37,6 +47,12 @@ help: ## list these targets
 $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+# The folder's own time tells when a file has come or gone.
+.PRECIOUS: build/units/%/all.cpp
+build/units/%/all.cpp: %/.
+	@mkdir -p $(@D)
+	@printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' $(call together,$(sort $(wildcard $*/*.cpp))) >$@
 
 $(CORE): $(call objects,vm $(filter-out user/cli,$(wildcard user/*)))
 	@$(RM) $@
@@ -68,12 +84,12 @@ CODE = $(shell find vm user kernel filters tests tools -name '*.[ch]pp' -o -name
 format: ## rewrite the code in the project's layout
 	clang-format-19 -i $(CODE)
 
-lint: $(patsubst %.cpp,build/tidy/%.ok,$(filter %.cpp,$(CODE))) ## check layout, clang-tidy and shell scripts
+lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## check layout, clang-tidy and shell scripts
 	clang-format-19 --dry-run --Werror $(CODE)
 	shellcheck $(shell grep -rl '^#!/usr/bin/env bash' .ci tools)
 
-build/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CODE))
-	clang-tidy-19 --quiet $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
+build/tidy/%.ok: %.cpp .clang-tidy $(CODE)
+	clang-tidy-19 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 # Two headers that define one name would otherwise link without a word, and share each other's inline functions.

@@ -20,10 +20,21 @@ struct Section {
 };
 
 constexpr Section sections[] = {
-    {"engines", measure_engines},   {"selecting", measure_selecting}, {"writing", measure_writing},
-    {"printing", measure_printing}, {"start-up", measure_start_up},   {"memory", measure_memory},
-    {"lists", measure_lists},       {"files", measure_files},         {"programs", measure_programs},
-    {"verifier", measure_verifier}, {"live", measure_live},           {"attach", measure_attach},
+    {"engines", measure_engines},
+    {"selecting", measure_selecting},
+    {"writing", measure_writing},
+    {"printing", measure_printing},
+    {"start-up", measure_start_up},
+    {"memory", measure_memory},
+    {"lists", measure_lists},
+    {"files", measure_files},
+    {"programs", measure_programs},
+    {"verifier", measure_verifier},
+    {"rewrites", measure_rewrites},
+    {"sandbox", measure_sandbox},
+    {"certificates", measure_certificates},
+    {"live", measure_live},
+    {"attach", measure_attach},
 };
 
 std::vector<Section> sections_named(std::span<char*> names) {

@@ -9,6 +9,9 @@ namespace weir::bench {
 void measure_engines(const Workshop& workshop, Summary& summary);
 void measure_programs(const Workshop& workshop, Summary& summary);
 void measure_verifier(const Workshop& workshop, Summary& summary);
+void measure_sandbox(const Workshop& workshop, Summary& summary);
+void measure_certificates(const Workshop& workshop, Summary& summary);
+void measure_rewrites(const Workshop& workshop, Summary& summary);
 
 void measure_selecting(const Workshop& workshop, Summary& summary);
 void measure_files(const Workshop& workshop, Summary& summary);

@@ -28,7 +28,10 @@ public:
         }
         if (text_.size() >= most_held) flush();
     }
-    void flush() override { print(std::exchange(text_, {})); }
+    void flush() override {
+        print(text_);
+        text_.clear();
+    }
     void close() override { flush(); }
 
 private:

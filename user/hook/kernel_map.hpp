@@ -8,13 +8,6 @@ class Types;
 
 unsigned possible_cpus();
 
-/// Whether it has every key, with a value of zeros until that is changed.
-bool is_array(const MapSpec& map);
-/// Whether its values are programs or maps.
-bool has_members(const MapSpec& map);
-/// Whether it is a ring buffer or a perf event array.
-bool carries_events(const MapSpec& map);
-
 /// Reads and writes one map in the kernel, while programs may be using it. It borrows all that it is given.
 class KernelMap {
 public:

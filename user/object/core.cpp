@@ -40,9 +40,9 @@ bool accesses_memory(const Slot& slot) {
     return kind == BPF_LDX || kind == BPF_ST || kind == BPF_STX;
 }
 
-class Relocator {
+class FieldRelocator {
 public:
-    Relocator(Routine& routine, const Types& types, std::string_view file)
+    FieldRelocator(Routine& routine, const Types& types, std::string_view file)
         : routine_(routine), types_(types), file_(file) {}
 
     void relocate(std::span<const CoreRelocation> relocations) {
@@ -204,7 +204,7 @@ private:
 
 void relocate_core(Routine& routine, std::span<const CoreRelocation> relocations, const Types& types,
                    std::string_view file) {
-    Relocator(routine, types, file).relocate(relocations);
+    FieldRelocator(routine, types, file).relocate(relocations);
 }
 
 }  // namespace weir::object

@@ -9,21 +9,19 @@
 namespace weir::object {
 namespace {
 
-using Field = Layout::Field;
-
-Field bits(std::string_view name, uint32_t offset, uint32_t size, uint32_t first_bit, uint32_t bit_size = 1) {
+Layout::Field bits(std::string_view name, uint32_t offset, uint32_t size, uint32_t first_bit, uint32_t bit_size = 1) {
     return {name, offset, size, 0, {}, first_bit, bit_size};
 }
 
-Field nested(std::string_view name, uint32_t offset, uint32_t size, std::string_view layout) {
+Layout::Field nested(std::string_view name, uint32_t offset, uint32_t size, std::string_view layout) {
     return {name, offset, size, 0, layout};
 }
 
 Layout context(std::string_view name, uint32_t size, const Hook& hook) {
     Layout layout{name, size};
     for (const ContextField& field : hook.fields)  // Whatever is larger than a number is an array of words.
-        layout.fields.push_back(field.size > 8 ? Field{field.name, field.offset, 4, field.size / 4U}
-                                               : Field{field.name, field.offset, field.size});
+        layout.fields.push_back(field.size > 8 ? Layout::Field{field.name, field.offset, 4, field.size / 4U}
+                                               : Layout::Field{field.name, field.offset, field.size});
     return layout;
 }
 
@@ -92,7 +90,7 @@ std::vector<Layout> all_layouts() {
 
 }  // namespace
 
-const Field* Layout::find(std::string_view field_name) const {
+const Layout::Field* Layout::find(std::string_view field_name) const {
     const auto found = std::ranges::find(fields, field_name, &Field::name);
     return found == fields.end() ? nullptr : &*found;
 }

@@ -9,7 +9,7 @@ namespace {
 
 /// iproute2's `bpf_elf_map`. The other loaders' structs agree with it as far as `flags`, and are shorter. In those
 /// of the kernel's samples, `id` is the position of the inner map and `pinning` is a NUMA node.
-struct Definition {
+struct LegacyDefinition {
     uint32_t type, key_size, value_size, max_entries, flags;
     uint32_t id, pinning;
     uint32_t inner_id;   ///< The `id` of the map that this one's members are like.
@@ -18,18 +18,18 @@ struct Definition {
 
 constexpr uint32_t nowhere = UINT32_MAX;
 
-struct Defined : Definition {
+struct LegacyMap : LegacyDefinition {
     bool nests_by_id;
 };
 
-void read_section(MapTable& table, std::vector<Defined>& defined, const ElfFile& elf, const Section& section) {
+void read_section(MapTable& table, std::vector<LegacyMap>& defined, const ElfFile& elf, const Section& section) {
     for (const Symbol* symbol : section.symbols) {
         // Old versions of clang give symbols no size.
         const uint64_t size = symbol->size != 0 ? symbol->size : section.size / section.symbols.size();
-        if (size < offsetof(Definition, flags))
+        if (size < offsetof(LegacyDefinition, flags))
             damaged(elf.file(), "the definition of the map {} has only {} bytes", symbol->name, size);
         const Bytes bytes = elf.reader(section).slice(symbol->location.offset, size).rest();
-        Definition words{};
+        LegacyDefinition words{};
         std::memcpy(&words, bytes.data(), std::min(size, sizeof words));
         table.add({.name = std::string(symbol->name),
                    .type = words.type,
@@ -43,12 +43,12 @@ void read_section(MapTable& table, std::vector<Defined>& defined, const ElfFile&
     }
 }
 
-void nest_maps(MapTable& table, std::span<const Defined> defined, std::string_view file) {
+void nest_maps(MapTable& table, std::span<const LegacyMap> defined, std::string_view file) {
     for (MapIndex outer = 0; outer < defined.size(); ++outer) {
         if (!holds_maps(table.maps[outer])) continue;
-        const Defined& words = defined[outer];
+        const LegacyMap& words = defined[outer];
         const size_t inner =
-            words.nests_by_id ? std::ranges::find(defined, words.inner_id, &Defined::id) - defined.begin() : words.id;
+            words.nests_by_id ? std::ranges::find(defined, words.inner_id, &LegacyMap::id) - defined.begin() : words.id;
         if (inner >= defined.size() || (words.nests_by_id && words.inner_id == 0))
             throw Error(file,
                         fmt::format("the map {} holds maps, but names none as their model", table.maps[outer].name),
@@ -56,16 +56,16 @@ void nest_maps(MapTable& table, std::span<const Defined> defined, std::string_vi
         table.nest(outer, inner);
     }
     for (MapIndex inner = 0; inner < defined.size(); ++inner) {
-        const Defined& words = defined[inner];
+        const LegacyMap& words = defined[inner];
         if (!words.nests_by_id || words.id == 0 || words.inner_key == nowhere) continue;
-        const size_t outer = std::ranges::find(defined, words.id, &Defined::inner_id) - defined.begin();
+        const size_t outer = std::ranges::find(defined, words.id, &LegacyMap::inner_id) - defined.begin();
         if (outer < defined.size() && holds_maps(table.maps[outer]))
             table.add_member(outer, words.inner_key, table.maps[inner].name);
     }
 }
 
 /// iproute2 puts the program of a section "ID/KEY" into the program array that has that id.
-void add_tail_calls(MapTable& table, std::span<const Defined> defined, const Routines& routines) {
+void add_tail_calls(MapTable& table, std::span<const LegacyMap> defined, const Routines& routines) {
     std::map<uint32_t, MapIndex> arrays;
     for (MapIndex index = 0; index < defined.size(); ++index)
         if (defined[index].type == BPF_MAP_TYPE_PROG_ARRAY && defined[index].id != 0)
@@ -99,7 +99,7 @@ void add_types(MapTable& table, const Types& types) {
 }  // namespace
 
 void add_legacy_maps(MapTable& table, const ElfFile& elf, const Types* types, const Routines& routines) {
-    std::vector<Defined> defined;
+    std::vector<LegacyMap> defined;
     for (const Section& section : elf.sections())
         if (section.role == Section::Role::legacy_maps) read_section(table, defined, elf, section);
     if (defined.empty()) return;

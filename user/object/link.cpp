@@ -8,10 +8,10 @@ namespace weir::object {
 namespace {
 
 using enum Refusal::Kind;
-using Source = LoadImmediate::Source;
+using ImmediateSource = LoadImmediate::Source;
 
 constexpr uint8_t wide_load = BPF_LD | BPF_IMM | BPF_DW;
-constexpr uint8_t call = BPF_JMP | BPF_CALL;
+constexpr uint8_t call_opcode = BPF_JMP | BPF_CALL;
 
 /// For all of an object's programs together. Each has its own copy of what it calls, so the file does not bound this.
 constexpr size_t max_linked_slots = 4 << 20;
@@ -38,12 +38,13 @@ public:
 private:
     void relocate(Pc pc, Location here, const Relocation* relocation) {
         const Slot& slot = routine_.slots[pc];
-        const bool is_local_call = slot.opcode == call && slot.src == BPF_PSEUDO_CALL;
+        const bool is_local_call = slot.opcode == call_opcode && slot.src == BPF_PSEUDO_CALL;
         if (relocation && relocation->target.section == 0)
-            routine_.refuse(pc, unsupported,
-                            fmt::format("{} is not defined in this object, and weir has no {}", relocation->name,
-                                        slot.opcode == call ? "kernel functions" : "kernel variables or kconfig"),
-                            "define it here, or link the objects with bpftool gen object");
+            routine_.refuse(
+                pc, unsupported,
+                fmt::format("{} is not defined in this object, and weir has no {}", relocation->name,
+                            slot.opcode == call_opcode ? "kernel functions" : "kernel variables or kconfig"),
+                "define it here, or link the objects with bpftool gen object");
         else if (is_local_call)
             refer(pc, (relocation ? relocation->target : here) + (int64_t{slot.imm} + 1) * sizeof(Slot));
         else if (relocation && slot.opcode == wide_load && pc + 1 < routine_.slots.size())
@@ -60,13 +61,13 @@ private:
         const Location target = relocation.target + static_cast<uint64_t>(int64_t{routine_.slots[pc].imm});
         const Section& section = elf_.sections()[target.section];
         switch (section.role) {
-        case Section::Role::code: set_load(pc, Source::code, 0, 0); return refer(pc, target);
+        case Section::Role::code: set_load(pc, ImmediateSource::code, 0, 0); return refer(pc, target);
         case Section::Role::data:
         case Section::Role::constants:
-            return set_load(pc, Source::map_index_value, *maps_.find({section.index, 0}), target.offset);
+            return set_load(pc, ImmediateSource::map_index_value, *maps_.find({section.index, 0}), target.offset);
         case Section::Role::maps:
         case Section::Role::legacy_maps:
-            if (const auto map = maps_.find(target)) return set_load(pc, Source::map_index, *map, 0);
+            if (const auto map = maps_.find(target)) return set_load(pc, ImmediateSource::map_index, *map, 0);
             return routine_.refuse(pc, rejected, fmt::format("this address in {} is not a map's", section.name),
                                    "pass the address of the map itself");
         case Section::Role::other:
@@ -77,7 +78,7 @@ private:
         }
     }
 
-    void set_load(Pc pc, Source source, uint32_t value, uint32_t offset) {
+    void set_load(Pc pc, ImmediateSource source, uint32_t value, uint32_t offset) {
         routine_.slots[pc].src = opcodes::row_of(opcodes::immediates, source).code;
         routine_.slots[pc].imm = value;
         routine_.slots[pc + 1].imm = offset;

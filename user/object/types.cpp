@@ -71,7 +71,7 @@ private:
     static bool is_extern(const btf_type& record, Bytes whole) {
         if (BTF_INFO_KIND(record.info) == BTF_KIND_FUNC) return BTF_INFO_VLEN(record.info) == BTF_FUNC_EXTERN;
         return BTF_INFO_KIND(record.info) == BTF_KIND_VAR &&
-               load<btf_var>(&whole[sizeof record]).linkage == BTF_VAR_GLOBAL_EXTERN;
+               load<struct btf_var>(&whole[sizeof record]).linkage == BTF_VAR_GLOBAL_EXTERN;
     }
 
     BtfType read_type(const btf_type& record) {
@@ -79,7 +79,7 @@ private:
         case BTF_KIND_INT: return read_integer(record);
         case BTF_KIND_PTR: return {.kind = Kind::pointer, .size = 8, .target = record.type};
         case BTF_KIND_ARRAY: {
-            const auto array = records_.read<btf_array>();
+            const auto array = records_.read<struct btf_array>();
             return {.kind = Kind::array, .target = array.type, .count = array.nelems};
         }
         case BTF_KIND_STRUCT: return read_fields(record, Kind::structure);
@@ -98,14 +98,14 @@ private:
                 return Member{strings_.string_at(parameter.name_off), parameter.type};
             });
             return {.kind = Kind::prototype, .target = record.type};
-        case BTF_KIND_VAR: records_.read<btf_var>(); return {.kind = Kind::variable, .target = record.type};
+        case BTF_KIND_VAR: records_.read<struct btf_var>(); return {.kind = Kind::variable, .target = record.type};
         case BTF_KIND_DATASEC:
             read_members<btf_var_secinfo>(record, [](const btf_var_secinfo& variable) {
                 return Member{.type = variable.type, .bit_offset = variable.offset * 8ULL, .value = variable.size};
             });
             return {.kind = Kind::section};
         case BTF_KIND_FLOAT: return {.kind = Kind::floating, .size = record.size};
-        case BTF_KIND_DECL_TAG: records_.read<btf_decl_tag>(); return {.target = record.type};
+        case BTF_KIND_DECL_TAG: records_.read<struct btf_decl_tag>(); return {.target = record.type};
         default: fail("is of an unknown kind");
         }
     }
@@ -141,12 +141,12 @@ private:
     BtfType read_enumerators(const btf_type& record) {
         const bool is_signed = BTF_INFO_KFLAG(record.info);
         if (BTF_INFO_KIND(record.info) == BTF_KIND_ENUM)
-            read_members<btf_enum>(record, [&](const btf_enum& entry) {
+            read_members<struct btf_enum>(record, [&](const btf_enum& entry) {
                 const int64_t value = is_signed ? int64_t{entry.val} : static_cast<uint32_t>(entry.val);
                 return Member{.name = strings_.string_at(entry.name_off), .value = static_cast<uint64_t>(value)};
             });
         else
-            read_members<btf_enum64>(record, [&](const btf_enum64& entry) {
+            read_members<struct btf_enum64>(record, [&](const btf_enum64& entry) {
                 return Member{.name = strings_.string_at(entry.name_off),
                               .value = uint64_t{entry.val_hi32} << 32 | entry.val_lo32};
             });

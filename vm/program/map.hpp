@@ -76,4 +76,11 @@ struct MapSpec {
     uint64_t memory_bytes() const;
 };
 
+/// Whether it has every key, with a value of zeros until that is changed.
+bool is_array(const MapSpec& map);
+/// Whether its values are programs or maps.
+bool has_members(const MapSpec& map);
+/// Whether it is a ring buffer or a perf event array.
+bool carries_events(const MapSpec& map);
+
 }  // namespace weir

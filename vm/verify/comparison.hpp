@@ -94,8 +94,8 @@ constexpr Operands<Word> assume(Condition condition, unsigned size, bool taken, 
         form.relation == Comparison::Relation::greater ? arithmetic::extend_sign<Word> : arithmetic::truncate<Word>;
     const Operands<Word> compared{extend(given.left, size), extend(given.right, size)};
     const bool holds = taken != form.negated;
-    const Operands<Word> learnt = form.swapped ? swapped(assume(form.relation, holds, swapped(compared)))
-                                               : assume(form.relation, holds, compared);
+    Operands<Word> learnt = form.swapped ? swapped(assume(form.relation, holds, swapped(compared)))
+                                         : assume(form.relation, holds, compared);
     if (size == width_of<Word>) return learnt;
     return {with_low_bits(given.left, learnt.left, size), with_low_bits(given.right, learnt.right, size)};
 }

@@ -154,7 +154,7 @@ public:
     void operator()(const Store& in) const {
         place(in.to);
         const Tag& pointer = shadow_.tag(in.to.base);
-        require(facts_.changes_packet || !(pointer.is_of_packet() || pointer.type == Type::context),
+        require(facts_.changes_packet || (!pointer.is_of_packet() && pointer.type != Type::context),
                 "it changes the packet, and was thought not to");
     }
 

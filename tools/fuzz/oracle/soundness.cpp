@@ -80,8 +80,10 @@ private:
         // The proof mostly goes in the order of the run, so the search starts after the last state that held.
         const std::span<const uint32_t> known = proof_.at(pc_);
         const size_t first = std::ranges::upper_bound(known, last_state_) - known.begin();
-        for (size_t tried = 0; tried < known.size(); ++tried)
-            if (contains(proof_.state(last_state_ = known[(first + tried) % known.size()]), moment)) return;
+        for (size_t tried = 0; tried < known.size(); ++tried) {
+            last_state_ = known[(first + tried) % known.size()];
+            if (contains(proof_.state(last_state_), moment)) return;
+        }
         std::string text = fmt::format("the machine is in none of the proof's {} states", known.size());
         for (const uint32_t index : known.first(std::min<size_t>(known.size(), 8)))
             text += "\n  " + objection(proof_.state(index), moment);
