@@ -22,8 +22,8 @@ LDLIBS    += -lasmjit -lpcap -lbpf -lelf -lfmt
 
 # A folder's files are compiled as one unit, in a third of the time. SEPARATE=1 compiles each, which suits editing.
 # Some stay apart: pcap.h and linux/bpf.h define the same names, and the fuzzers must link without the kernel's side.
-APART := $(shell grep -rlE '<pcap/pcap.h>|"tools/bench/libpcap.hpp"' --include='*.cpp' user tests tools) \
-    tools/bench/dpdk.cpp user/run/machine.cpp user/run/run.cpp
+APART := $(shell grep -rlE '<pcap/pcap.h>|"tools/bench/(libpcap|dpdk).hpp"' --include='*.cpp' user tests tools) \
+    user/run/machine.cpp user/run/run.cpp
 together = $(filter-out $(APART),$(1))
 units    = $(filter $(APART),$(call sources,$(1))) \
     $(patsubst %,build/units/%all.cpp,$(sort $(dir $(call together,$(call sources,$(1))))))
@@ -36,7 +36,7 @@ CORE         := $(BUILD)/libweir-core.a
 TRAFFIC      := $(call objects,tools/traffic)
 TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle) $(TRAFFIC) $(CORE)
 
-.PHONY: all help test run-tests test-shared format lint clean
+.PHONY: all units help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/weir ## build weir (installs nothing)
@@ -50,9 +50,11 @@ $(BUILD)/objects/%.o: %.cpp
 
 # The folder's own time tells when a file has come or gone.
 .PRECIOUS: build/units/%/all.cpp
-build/units/%/all.cpp: %/.
+build/units/%/all.cpp: %/. Makefile
 	@mkdir -p $(@D)
 	@printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' $(call together,$(sort $(wildcard $*/*.cpp))) >$@
+
+units: $(call units,vm user tests tools)
 
 $(CORE): $(call objects,vm $(filter-out user/cli,$(wildcard user/*)))
 	@$(RM) $@

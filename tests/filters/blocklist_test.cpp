@@ -69,7 +69,7 @@ void agrees_with_a_search_on_generated_traffic() {
     }
 }
 
-const Suite suite("filters/blocklist", [] {
+const Suite blocklist_suite("filters/blocklist", [] {
     return Cases{
         {"takes the longest prefix", takes_the_longest_prefix},
         {"is not evaded by what follows the IP header", is_not_evaded},

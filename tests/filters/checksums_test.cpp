@@ -68,7 +68,7 @@ std::vector<Special> specials() {
     };
 }
 
-void check(const Special& special) {
+void check_checksums(const Special& special) {
     Filter filter("checksums", {"drop_bad=0"});
     expect_equal(filter.run(special.frame), xdp_pass, "the verdict");
     expect_counts(outcomes_in(filter), {{special.outcome, {1}}});
@@ -98,8 +98,8 @@ void finds_damage_in_generated_traffic() {
     expect_counts(outcomes_in(filter), expected);
 }
 
-const Suite suite("filters/checksums", [] {
-    Cases cases = rows(specials(), check);
+const Suite checksums_suite("filters/checksums", [] {
+    Cases cases = rows(specials(), check_checksums);
     cases.push_back({"covers the last byte of any size", covers_the_last_byte_of_any_size});
     cases.push_back({"finds damage in generated traffic", finds_damage_in_generated_traffic});
     return cases;

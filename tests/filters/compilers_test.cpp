@@ -28,7 +28,7 @@ std::string complaint_about(const std::filesystem::path& source, const Clang& cl
     return refusal ? fmt::format("{} {}:\n{}", clang.command, clang.flags, file.explain(entry.program, *refusal)) : "";
 }
 
-void check(const std::filesystem::path& source) {
+void check_compilers(const std::filesystem::path& source) {
     std::vector<std::future<std::string>> pending;
     for (const Clang& clang : builds())
         pending.push_back(std::async(std::launch::async, complaint_about, source, clang));
@@ -37,10 +37,10 @@ void check(const std::filesystem::path& source) {
     if (!complaints.empty()) fail_test(complaints);
 }
 
-const Suite suite("filters/compilers", [] {
+const Suite compilers_suite("filters/compilers", [] {
     Cases cases;
     for (const std::filesystem::path& path : std::filesystem::directory_iterator("filters"))
-        if (path.extension() == ".c") cases.push_back({path.stem(), [=] { check(path); }});
+        if (path.extension() == ".c") cases.push_back({path.stem(), [=] { check_compilers(path); }});
     return cases;
 });
 

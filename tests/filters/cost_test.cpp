@@ -51,7 +51,7 @@ constexpr Costly costly[] = {
     {"tls_names", latest_name},
 };
 
-void check(const Costly& program) {
+void check_cost(const Costly& program) {
     uint64_t worst = 0, bound = 0;
     for (const Envelope& envelope : all_envelopes()) {
         if (envelope.tags < 2) continue;
@@ -67,7 +67,7 @@ void check(const Costly& program) {
     expect(bound <= 2 * worst, "at most 2x, but " + figures);
 }
 
-const Suite suite("filters/cost", [] { return rows(costly, check); });
+const Suite cost_suite("filters/cost", [] { return rows(costly, check_cost); });
 
 }  // namespace
 }  // namespace weir::test::filters

@@ -41,7 +41,7 @@ void sets_aside_names_that_it_cannot_read() {
     expect_equal(filter.global(), 3U, "unreadable");
 }
 
-void counts_generated_traffic() {
+void dns_names_counts_generated_traffic() {
     Filter filter("dns_names");
     Counts expected;
     for (const Frame& frame : generated_traffic()) {
@@ -57,12 +57,12 @@ void counts_generated_traffic() {
     expect_counts(names_in(filter), expected);
 }
 
-const Suite suite("filters/dns_names", [] {
+const Suite dns_names_suite("filters/dns_names", [] {
     return Cases{
         {"counts names in lower case", counts_names_in_lower_case},
         {"counts only queries to its port", counts_only_queries_to_its_port},
         {"sets aside names that it cannot read", sets_aside_names_that_it_cannot_read},
-        {"counts generated traffic", counts_generated_traffic},
+        {"counts generated traffic", dns_names_counts_generated_traffic},
     };
 });
 

@@ -54,7 +54,7 @@ void counts_what_a_full_map_turns_away() {
     expect_equal(filter.global(), 1U, "uncounted");
 }
 
-void counts_generated_traffic() {
+void flows_counts_generated_traffic() {
     Counts expected;
     for (const Frame& frame : generated_traffic()) {
         if (const auto packet = dissect(frame)) {
@@ -66,13 +66,13 @@ void counts_generated_traffic() {
     expect_counts(flows_after(generated_traffic()), expected);
 }
 
-const Suite suite("filters/flows", [] {
+const Suite flows_suite("filters/flows", [] {
     return Cases{
         {"looks through tags, options and extension headers", looks_through_every_envelope},
         {"gives ports only to first fragments", gives_ports_only_to_first_fragments},
         {"ignores what is malformed or cut short", ignores_what_it_cannot_parse},
         {"counts what a full map turns away", counts_what_a_full_map_turns_away},
-        {"counts generated traffic", counts_generated_traffic},
+        {"counts generated traffic", flows_counts_generated_traffic},
     };
 });
 

@@ -25,7 +25,7 @@ std::vector<Story> stories() {
     };
 }
 
-void check(const Story& story) {
+void check_retransmits(const Story& story) {
     for (const Envelope& envelope : all_envelopes()) {
         Filter filter("retransmits");
         for (const Tcp& tcp : story.segments)
@@ -53,8 +53,8 @@ void finds_repeats_in_generated_traffic() {
     expect_counts(filter.counts("streams", flow_key), expected);
 }
 
-const Suite suite("filters/retransmits", [] {
-    Cases cases = rows(stories(), check);
+const Suite retransmits_suite("filters/retransmits", [] {
+    Cases cases = rows(stories(), check_retransmits);
     cases.push_back({"finds repeats in generated traffic", finds_repeats_in_generated_traffic});
     return cases;
 });

@@ -106,7 +106,7 @@ void keeps_generated_traffic_sound() {
     }
 }
 
-const Suite suite("filters/rewrite", [] {
+const Suite rewrite_suite("filters/rewrite", [] {
     return Cases{
         {"gives the frame that the new addresses would have", gives_the_frame_that_the_new_addresses_would_have},
         {"leaves what is not a checksum", leaves_what_is_not_a_checksum},

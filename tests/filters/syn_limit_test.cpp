@@ -71,7 +71,7 @@ void agrees_with_token_buckets_on_generated_traffic() {
     expect(dropped > 10, "the limits to matter");
 }
 
-const Suite suite("filters/syn_limit", [] {
+const Suite syn_limit_suite("filters/syn_limit", [] {
     return Cases{
         {"allows a burst, and then the rate", allows_a_burst_and_then_the_rate},
         {"limits only the flooding source, and only its SYNs", limits_only_the_flooding_source_and_its_syns},

@@ -27,7 +27,7 @@ void keeps_a_busy_address_through_a_scan() {
     expect_equal(counts.at("10.0.0.1")[0], 28 * scanned, "what the scanner sent");
 }
 
-void counts_generated_traffic() {
+void talkers_counts_generated_traffic() {
     Filter filter("talkers");
     Counts expected;
     for (const Frame& frame : generated_traffic()) {
@@ -40,11 +40,11 @@ void counts_generated_traffic() {
     expect_counts(filter.counts("talkers", address_key), expected);
 }
 
-const Suite suite("filters/talkers", [] {
+const Suite talkers_suite("filters/talkers", [] {
     return Cases{
         {"counts both directions", counts_both_directions},
         {"keeps a busy address through a scan", keeps_a_busy_address_through_a_scan},
-        {"counts generated traffic", counts_generated_traffic},
+        {"counts generated traffic", talkers_counts_generated_traffic},
     };
 });
 

@@ -62,7 +62,7 @@ void finds_the_names_in_generated_traffic() {
     expect(filter.events().size() > 50, "many names");
 }
 
-const Suite suite("filters/tls_names", [] {
+const Suite tls_names_suite("filters/tls_names", [] {
     return Cases{
         {"finds the name in every envelope", finds_the_name_in_every_envelope},
         {"reports nothing else", reports_nothing_else},

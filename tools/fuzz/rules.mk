@@ -33,7 +33,7 @@ fuzz-campaign: ## check FUZZ_PROGRAMS programs for soundness, on the build that 
 
 fuzz-planted: ## plant faults in the verifier and the JITs, and time their finding (ONLY=text picks faults)
 	@tools/install-packages build fuzz
-	@$(MAKE) --no-print-directory run-fuzz-planted
+	@$(MAKE) --no-print-directory run-fuzz-planted SEPARATE=1
 
 run-fuzz-planted: $(BUILD)/weir-fuzz
 	@COMPILE='$(CXX) $(LANGUAGE) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS)' FUZZER=$< \

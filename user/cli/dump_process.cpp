@@ -12,10 +12,10 @@
 namespace weir::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 std::atomic<Stop*> signalled_stop = nullptr;
-std::atomic<Clock::time_point> first_signal;
+std::atomic<SteadyClock::time_point> first_signal;
 std::atomic<bool> is_stop_wanted = false;
 std::mutex stop_lifetime;  ///< Keeps `signalled_stop` alive while another thread uses it.
 
@@ -23,9 +23,9 @@ void on_stop_signal(int number) {
     const int saved_errno = errno;
     Stop* const stop = signalled_stop;
     if (stop && !stop->requested()) {
-        first_signal = Clock::now();
+        first_signal = SteadyClock::now();
         stop->request();
-    } else if (stop && Clock::now() - first_signal.load() >= std::chrono::seconds(1)) {
+    } else if (stop && SteadyClock::now() - first_signal.load() >= std::chrono::seconds(1)) {
         // Not sooner, because timeout(1) and sudo can each deliver one signal twice.
         std::signal(number, SIG_DFL);
         std::raise(number);
@@ -51,7 +51,7 @@ StopOnSignals::~StopOnSignals() {
 void StopOnSignals::request() {
     const std::lock_guard lock(stop_lifetime);
     is_stop_wanted = true;
-    first_signal = Clock::now();
+    first_signal = SteadyClock::now();
     if (Stop* const stop = signalled_stop) stop->request();
 }
 

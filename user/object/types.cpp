@@ -141,12 +141,12 @@ private:
     BtfType read_enumerators(const btf_type& record) {
         const bool is_signed = BTF_INFO_KFLAG(record.info);
         if (BTF_INFO_KIND(record.info) == BTF_KIND_ENUM)
-            read_members<struct btf_enum>(record, [&](const btf_enum& entry) {
+            read_members<struct btf_enum>(record, [&](const struct btf_enum& entry) {
                 const int64_t value = is_signed ? int64_t{entry.val} : static_cast<uint32_t>(entry.val);
                 return Member{.name = strings_.string_at(entry.name_off), .value = static_cast<uint64_t>(value)};
             });
         else
-            read_members<struct btf_enum64>(record, [&](const btf_enum64& entry) {
+            read_members<struct btf_enum64>(record, [&](const struct btf_enum64& entry) {
                 return Member{.name = strings_.string_at(entry.name_off),
                               .value = uint64_t{entry.val_hi32} << 32 | entry.val_lo32};
             });

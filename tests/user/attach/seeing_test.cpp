@@ -13,7 +13,7 @@ void bpftool_sees_the_source() {
     const Site site;
     AttachOptions options = site.options("tc-egress");
     options.priority = 7;
-    const Attachment meter(built_programs("tc"), options);
+    const Attachment meter_object(built_programs("tc"), options);
     site.send("near", udp_frames({60}));
     const nlohmann::json listed = site.json_of("weir list --json")["attachments"].at(0);
     expect_equal(fmt::format("{} {} {} {} {}", listed["name"].dump(), listed["hook"].dump(), listed["dev"].dump(),
@@ -29,8 +29,8 @@ void bpftool_sees_the_source() {
 
 void sums_each_field_over_the_cpus() {
     const Site site;
-    const Attachment meter(built_programs("tc"), site.options("tc"));
-    const LiveMaps maps(meter.description(), meter.maps());
+    const Attachment meter_object(built_programs("tc"), site.options("tc"));
+    const LiveMaps maps(meter_object.description(), meter_object.maps());
     const MapIndex lengths = maps.named("lengths");
     maps.set(lengths, std::array<std::string, 1>{"60"}, std::array<std::string, 1>{"packets=4294967295"});
     size_t sent = 0;
@@ -66,8 +66,8 @@ void edits_by_field_name() {
 
 void refuses_bad_edits() {
     const Site site;
-    const Attachment meter(built_programs("tc"), site.options("tc"));
-    const LiveMaps maps(meter.description(), meter.maps());
+    const Attachment meter_object(built_programs("tc"), site.options("tc"));
+    const LiveMaps maps(meter_object.description(), meter_object.maps());
     const auto set = [&](const char* map, const std::vector<std::string>& key, const std::string& value) {
         return [=, &maps] { maps.set(maps.named(map), key, std::array{value}); };
     };
@@ -78,12 +78,12 @@ void refuses_bad_edits() {
     expect_error(set(".rodata", {}, "dropped_length=1"), "it is constant");
     expect_error(set("drops", {}, "1"), "carries events");
     set(".bss", {}, "seen=258")();
-    expect_equal(seen_by(meter), 258U);
+    expect_equal(seen_by(meter_object), 258U);
 }
 
 void streams_events_and_watches() {
     const Site site;
-    Attached meter(site, "$PROGRAMS/meter.o --dev near --hook tc --set dropped_length=61");
+    Attached meter_object(site, "$PROGRAMS/meter.o --dev near --hook tc --set dropped_length=61");
     Capture reader(site, "weir maps meter_tc --events --watch --every 10ms --json >lines");
     expect_contains(site.folder().run("weir maps drops").err, "another weir maps is reading");
     site.send("far", udp_frames({61, 60, 61}));
@@ -94,7 +94,7 @@ void streams_events_and_watches() {
     const std::string lines = reader.folder().read("lines");
     expect(lines.find(event) < lines.rfind(event), "two events in " + lines);
     site.send("far", udp_frames({61}));
-    expect_equal(meter.report()["events"]["drops"].size(), 1U, "the events that went to the owner");
+    expect_equal(meter_object.report()["events"]["drops"].size(), 1U, "the events that went to the owner");
 }
 
 void reads_more_than_a_batch() {
