@@ -86,9 +86,12 @@ int64_t progress(const Value& mark, const Value& counter) {
 bool Invariant::is_well_formed() const {
     const auto is_in_form = [](const Change& change) {
         const auto& [group, delta, shift] = change.tie;
-        return exists(change.place) && change.kind <= Change::Kind::unusable && !change.number.is_empty() &&
-               (change.number.bits.ones & change.number.bits.unknown) == 0 && group <= max_groups &&
-               delta >= -Tie::max_delta && delta <= Tie::max_delta && shift <= Tie::max_shift;
+        // The analysis reads a constant from whichever of its parts suits.
+        const bool parts_agree =
+            !change.number.is_constant() || change.number == Number::exactly(change.number.range.low);
+        return exists(change.place) && parts_agree && change.kind <= Change::Kind::unusable &&
+               !change.number.is_empty() && (change.number.bits.ones & change.number.bits.unknown) == 0 &&
+               group <= max_groups && delta >= -Tie::max_delta && delta <= Tie::max_delta && shift <= Tie::max_shift;
     };
     return std::ranges::all_of(changes, is_in_form) && (!counter || exists(*counter));
 }
@@ -104,7 +107,7 @@ Invariant Invariant::between(const State& entry, const State& general) {
                  (after->tie.group == 0) != (before.tie.group == 0))
             invariant.changes.push_back({place, within, after->room, after->tie, after->number});
     };
-    for (uint8_t depth = 0; depth < entry.frames.size(); ++depth) {
+    for (uint8_t depth = 0; depth < static_cast<uint8_t>(entry.frames.size()); ++depth) {
         const CallFrame &before = entry.frames[depth], &after = general.frames[depth];
         for (int16_t reg = 0; reg < frame_pointer; ++reg)
             compare({depth, 0, reg}, before.registers[reg], &after.registers[reg]);

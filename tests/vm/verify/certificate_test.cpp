@@ -42,6 +42,23 @@ void a_proof_does_not_cover_another_program() {
     expect(!passes_check(clearing(400, 0), certificate), "an endless loop to be refused");
 }
 
+/// Taken for -100, r2 would be tied to r3 where the paths meet, and the store would be thought dead.
+void a_constant_cannot_be_blurred() {
+    const auto program_ending = [](std::string_view last) {
+        return assembled(
+            fmt::format("ldxw r6, [r1]; mov r2, 0; mov r7, 0; again: add r7, 1; jlt r7, 100, again;"
+                        "mov r3, 1; jne r6, 7, meet; mov r2, 1; mov r3, 102;"
+                        "meet: jne r3, 1, out; jne r2, 0, out; {}; out: mov r0, 2; exit",
+                        last));
+    };
+    Certificate certificate = certified(program_ending("mov r0, 0"));
+    Number blurred = Number::exactly(0);
+    blurred.biased = signed_between(-100, 0).biased;
+    certificate.invariants.at(0).changes.push_back(
+        {.place = {.at = r2}, .kind = Invariant::Change::Kind::within, .number = blurred});
+    expect(!passes_check(program_ending("stdw [r2], 1"), certificate), "a store through 0 to be refused");
+}
+
 void damaged_bytes_are_an_error() {
     const std::vector<uint8_t> bytes = bytes_of(certified(clearing(400)));
     for (size_t size = 0; size < bytes.size(); ++size) {
@@ -79,6 +96,7 @@ void changes_fail_or_are_safe() {
 const Suite certificate_suite("vm/verify/certificate", [] {
     return Cases{{"one round stands for all", one_round_stands_for_all},
                  {"a proof does not cover another program", a_proof_does_not_cover_another_program},
+                 {"a constant cannot be blurred", a_constant_cannot_be_blurred},
                  {"damaged bytes are an error", damaged_bytes_are_an_error},
                  {"shipped programs are certified", shipped_programs_are_certified},
                  {"changes fail or are safe", changes_fail_or_are_safe}};
