@@ -177,7 +177,7 @@ private:
         for (const Pc call : calls) code_[call] = CallLocal{start};
         for (Instruction& instruction : loading_code(size)) {
             if (Pc* target = target_of(instruction)) *target += start;
-            add(instruction, Origin(origins_[calls.front()]));
+            add(instruction, translated({}));  // It serves many lines, so it belongs to the file as a whole.
         }
     }
 

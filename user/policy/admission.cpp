@@ -116,7 +116,9 @@ private:
         if (is_entry)
             metering.verdict_once_spent =
                 policy_.fails_closed && policy_.actions & drops ? hook.drop_verdict : hook.neutral_verdict;
-        if (handled_[current_] & secret_label)
+        // What is spent shows in the bill, and decides which packets find an allowance used up.
+        const bool can_run_out = policy_.allowance != UINT64_MAX || options_.has_pool;
+        if (handled_[current_] & (secret_label | (can_run_out ? untrusted_label : 0)))
             metering.flat_price =
                 prove(programs_[current_], {.prices_helpers = true}).verified.facts().max_instructions;
         return meter(confined_[current_], metering, admission_.ledger);

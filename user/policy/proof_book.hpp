@@ -11,7 +11,7 @@ namespace weir {
 
 class ProofBook {
 public:
-    static constexpr size_t max_size = 64 << 20;
+    static constexpr size_t max_size = 8 << 20;
 
     /// Throws an `Error` that names `file` if it is damaged.
     static ProofBook read(Bytes bytes, std::string_view file);

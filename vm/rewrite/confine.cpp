@@ -89,7 +89,8 @@ private:
         if (!pointer) return;
         const RegisterSet kept = editor_.live_after(pc) & call_registers & ~only(in.dst);
         const Address word = buffer(pc, "word");
-        Snippet& code = editor_.instead_of(pc).add(editor_.saving(pc, kept));
+        editor_.before(pc).add(editor_.saving(pc, kept));
+        Snippet& code = editor_.instead_of(pc);
         gate_.read(code, pc, find_offset(code, *pointer, in.from), word, in.size);
         code.jump_if(r0, Condition::ne, 0, harness_.stop_at(pc));  // A capture's snap length has cut the bytes off.
         code.add(editor_.restoring(pc, kept)).add(Load{in.size, in.dst, word, in.sign_extend});
@@ -112,7 +113,8 @@ private:
         if (!pointer) return;
         const RegisterSet kept = editor_.live_after(pc) & call_registers;
         const Address word = editor_.scratch(pc, "outgoing word");
-        Snippet& code = editor_.instead_of(pc).store(word, in.src).add(editor_.saving(pc, kept));
+        editor_.before(pc).store(word, in.src).add(editor_.saving(pc, kept));
+        Snippet& code = editor_.instead_of(pc);
         find_offset(code, *pointer, in.to);
         gate_.write(code, pc, word, in.size);
         code.jump_if(r0, Condition::ne, 0, harness_.stop_at(pc)).add(editor_.restoring(pc, kept));

@@ -109,8 +109,10 @@ Snippet Editor::assembled(std::string_view text) {
 
 Address Editor::reserve(size_t function, uint32_t bytes) {
     int32_t& size = frame_sizes_[function];
-    size = (size + 7) / 8 * 8;  // The program's last slot is all its own, since a rewrite may clear the whole of it.
-    if (bytes > stack_size || (size = (size + static_cast<int32_t>(bytes) + 7) / 8 * 8) > stack_size)
+    // Whole slots, since a rewrite may clear the whole of one.
+    const auto in_slots = [](int64_t count) { return (count + 7) / 8 * 8; };
+    size = std::min<int64_t>(in_slots(size) + in_slots(bytes), INT16_MAX);
+    if (size > stack_size)
         unsupported(original_.graph.functions[function].first, "this function leaves weir's guards too little stack",
                     "keep large buffers in a per-CPU array");
     return {frame_pointer, static_cast<int16_t>(-size)};

@@ -110,7 +110,7 @@ void GuardFinder::zero_unwritten(const Value& pointer, Extent bytes) {
 
 bool GuardFinder::admit_arguments(const Helper& helper) {
     const MapSpec* map = nullptr;
-    for (uint8_t index = 0; index < helper.arguments.size(); ++index) {
+    for (size_t index = 0; index < helper.arguments.size(); ++index) {
         const auto reg = static_cast<Reg>(r1 + index);
         if (!admit_argument(helper, reg, map)) return false;
         if (helper.arguments[index] == Helper::Argument::map && value(reg).type == Type::map)

@@ -189,7 +189,7 @@ private:
                 return;
             spend(pc, current.effort());
             if (finishes) state[finishes->first].tie = finishes->second;
-            state.cost += !std::holds_alternative<Filler>(instruction);
+            state.cost += !std::holds_alternative<Filler>(instruction) && !subject_.is_free(pc);
             if (std::optional<State>& success = current.on_success()) {
                 ++success->cost;
                 send(work, id, block.next, *std::move(success));

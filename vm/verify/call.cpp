@@ -36,7 +36,7 @@ void Step::operator()(const CallHelper& in) {
         reject(fmt::format("it calls bpf_{} while it holds a lock", call.helper.name), "call bpf_spin_unlock first");
     for (unsigned index = 0; index < call.helper.arguments.size(); ++index) check_argument(call, index);
 
-    if (subject_.constraints.prices_helpers) state_.cost += call.helper.price();
+    if (subject_.constraints.prices_helpers && !subject_.is_free(pc_)) state_.cost += call.helper.price();
 
     const bool map_is_known = call.map.type == Type::map && !call.map.is_member;
     if (!map_is_known || (!first_visit_ && fact_.map != call.map.subject))

@@ -13,6 +13,9 @@ struct Subject {
     const Code& code;
     const FlowGraph& graph;
     const Constraints& constraints;
+
+    /// Where a cost is a price, what a rewrite added has none.
+    bool is_free(Pc pc) const { return constraints.prices_helpers && program.origin(pc).is_added; }
 };
 
 /// Visiting, copying or joining this many values takes about as long as one instruction does.

@@ -55,7 +55,9 @@ Labels TaintStep::run(Pc pc, Taint& taint, Labels control) {
     pc_ = pc, taint_ = &taint, labels_ = control;
     const Instruction& instruction = code_[pc];
     if (std::holds_alternative<CallLocal>(instruction)) return control;
-    const RegisterUse use = use_by(instruction);
+    RegisterUse use = use_by(instruction);
+    if (const Helper* helper = helper_called(instruction); helper && helper->arguments[0] == Helper::Argument::none)
+        use.read.reset(r1);
     for (uint8_t reg = 0; reg < register_count; ++reg)
         if (use.read[reg]) labels_ |= taint[Reg{reg}];
     if (calls_back(instruction)) return labels_;

@@ -92,18 +92,23 @@ void ends_neutrally(const Ending& row) {
 #define THEN_DROP "mov r7, 1;" TELL "mov r0, 2; exit;"
 // clang-format off
 constexpr Ending interrupted[] = {
-    {"a stop in a function", "mov r5, 7; call local f;" THEN_DROP "f: mov r6, r1; mov r8, r5;" PEEK(56) "add r7, r8;" TELL "mov r0, 0"},
-    {"a stop two calls deep", "call local f;" THEN_DROP "f: call local g; mov r7, 1;" TELL "exit; g: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
+    {"a stop in a function", "mov r5, 7; call local f;" THEN_DROP "f: mov r6, r1;"
+     "mov r8, r5;" PEEK(56) "add r7, r8;" TELL "mov r0, 0"},
+    {"a stop two calls deep", "call local f;" THEN_DROP "f: call local g; mov r7, 1;" TELL "exit;"
+     "g: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
     {"a stop in a callback", "stxdw [r10-24], r6;" LOOP(3) THEN_DROP "callback: ldxdw r6, [r2];" PEEK(56) TELL "mov r0, 0"},
     {"a stop in a callback's function", "stxdw [r10-24], r6;" LOOP(3) THEN_DROP
-     "callback: ldxdw r1, [r2]; call local f; mov r7, 1;" TELL "mov r0, 0; exit; f: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
+     "callback: ldxdw r1, [r2]; call local f; mov r7, 1;" TELL "mov r0, 0; exit;"
+     "f: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
     {"a stop with a record", RESERVE "jeq r0, 0, out; mov r8, r0;" PEEK(56) "stxdw [r8], r7; mov r1, r8; mov r2, 0;"
      "call @ringbuf_submit; out:" THEN_DROP "mov r0, 0"},
-    {"a stop with a record that may be null", RESERVE "mov r8, r0;" PEEK(56) "jeq r8, 0, out; stxdw [r8], r7; mov r1, r8;"
+    {"a stop with a record that may be null", RESERVE "mov r8, r0;" PEEK(56) "jeq r8, 0, out; stxdw [r8], r7;"
+     "mov r1, r8;"
      "mov r2, 0; call @ringbuf_submit; out:" THEN_DROP "mov r0, 0"},
     {"a stop with its caller's record", RESERVE "jeq r0, 0, out; mov r8, r0; mov r1, r6; call local f; stxdw [r8], r0;"
      "mov r1, r8; mov r2, 0; call @ringbuf_submit; out:" THEN_DROP "f: mov r6, r1;" PEEK(56) "mov r0, r7"},
-    {"a stop after a lock", "mov r7, 0;" WITH_KEY(9, r7) "call @map_lookup_elem; jeq r0, 0, out; mov r9, r0; mov r1, r9;"
+    {"a stop after a lock", "mov r7, 0;" WITH_KEY(9, r7) "call @map_lookup_elem; jeq r0, 0, out; mov r9, r0;"
+     "mov r1, r9;"
      "call @spin_lock; mov r1, r9; call @spin_unlock;" PEEK(56) "mov r8, r7; mov r1, r9; call @spin_lock;"
      "stxdw [r9+8], r8; mov r1, r9; call @spin_unlock; out:" THEN_DROP "mov r0, 0"},
 };

@@ -114,7 +114,9 @@ void a_book_replays_admission() {
 }
 
 void maps_are_inherited_only_by_as_strict_a_keeper() {
-    const auto under = [](Policy::Data secret, Labels labels) { return Oversight{Policy{.secret = secret}, {labels}}; };
+    const auto under = [](const Policy::Data& secret, Labels labels) {
+        return Oversight{Policy{.secret = secret}, {labels}};
+    };
     const Oversight plain = under({payload_part}, 0), shaped = under({payload_part}, secret_label);
     expect(plain.may_inherit(0, plain, 0) && shaped.may_inherit(0, plain, 0) && shaped.may_inherit(0, shaped, 0) &&
                shaped.may_inherit(0, {}, 0) && Oversight().may_inherit(0, {}, 0),

@@ -22,20 +22,25 @@ struct Metered {
 // clang-format off
 constexpr Metered metered[] = {
     {"a straight line", "lddw r7, 0x123456789;" TELL NEXT},
-    {"branches", LENGTH "jset r7, 1, +2; add r7, 2; mul r7, 3; jset r7, 2, +1; add r7, 4; jset r7, 4, +2; mov r0, 2; exit;" NEXT},
-    {"paths that meet after a wide load", LENGTH "jset r7, 1, +4; add r7, 1; lddw r7, 1; ja +0; jset r7, 2, +2; lddw r7, 2;" NEXT},
+    {"branches", LENGTH "jset r7, 1, +2; add r7, 2; mul r7, 3; jset r7, 2, +1; add r7, 4; jset r7, 4, +2;"
+     "mov r0, 2; exit;" NEXT},
+    {"paths that meet after a wide load", LENGTH "jset r7, 1, +4; add r7, 1; lddw r7, 1; ja +0;"
+     "jset r7, 2, +2; lddw r7, 2;" NEXT},
     {"a dead branch", "mov r7, 1; jeq r7, 1, +1; add r7, 1; jeq r7, 2, +1; add r7, 1;" NEXT},
     {"helpers", LENGTH IF_ODD("call @ktime_get_ns;" WITH_KEY(2, r7) "call @map_lookup_elem;") NEXT},
     {"packet loads that end the run", "ldabsb 50; ldabsw 70; ldabsh 90;" NEXT},
-    {"nested loops", LENGTH "and r7, 7; outer: mov r8, r7; inner: jset r8, 1, +1; add r0, 0; sub r8, 1; jsgt r8, 0, inner;"
+    {"nested loops", LENGTH "and r7, 7; outer: mov r8, r7; inner: jset r8, 1, +1; add r0, 0; sub r8, 1;"
+     "jsgt r8, 0, inner;"
      "sub r7, 1; jsgt r7, 0, outer;" NEXT},
-    {"a loop with every register in use", LENGTH "and r7, 7; mov r0, 0; mov r2, 2; mov r3, 3; mov r4, 4; mov r5, 5; mov r8, 8;"
+    {"a loop with every register in use", LENGTH "and r7, 7; mov r0, 0; mov r2, 2; mov r3, 3; mov r4, 4;"
+     "mov r5, 5; mov r8, 8;"
      "mov r9, 9; again: jset r7, 1, +1; add r0, 1; sub r7, 1; jsgt r7, 0, again; add r7, r0; add r7, r2; add r7, r3;"
      "add r7, r4; add r7, r5; add r7, r8; add r7, r9; ldxw r2, [r1]; ldxw r3, [r6];" TELL NEXT},
     {"calls", LENGTH "mov r1, r7; call local f; mov r1, r0; call local f;" NEXT "; exit;"
      "f: mov r0, r1; jset r1, 1, +1; exit; rsh r0, 1; jset r0, 2, +1; add r0, 1"},
     {"callbacks", LENGTH "and r7, 7;" LOOP(r7) NEXT "; exit; callback: mov r0, 0; jne r1, 4, +1; mov r0, 1"},
-    {"tail calls that may fail", LENGTH IF_ODD("add r7, 2;") "rsh r7, 1; and r7, 3;" TAIL_CALL(r7) "jset r7, 1, +1; add r7, 1;" NEXT
+    {"tail calls that may fail", LENGTH IF_ODD("add r7, 2;") "rsh r7, 1;"
+     "and r7, 3;" TAIL_CALL(r7) "jset r7, 1, +1; add r7, 1;" NEXT
      "|" LENGTH IF_ODD(TAIL_CALL(2)) NEXT "| mov r0, 2"},
     {"tail calls up to the limit", LENGTH IF_ODD(TAIL_CALL(0)) NEXT, true},
 };
@@ -61,6 +66,17 @@ void secrets_have_a_flat_price() {
     const uint64_t worst = fuzz::observe(all_accepted(programs), {{fuzz::Octets(60, 1)}}).cost;
     expect(fuzz::observe(all_accepted(programs), mixed_frames(50)).cost < 50 * worst, "cheaper runs");
     expect_equal(fuzz::observe(admission.programs, mixed_frames(50)).account.spent, 50 * worst, "the ledger");
+}
+
+void untrusted_data_cannot_spend_an_allowance() {
+    Policy policy = secretive_policy();
+    std::swap(policy.secret, policy.untrusted);
+    policy.allowance = 1'000'000;
+    const Admission admission = admitted(programs_of(READ_SECRET IF_ODD(HIDE) NEXT), policy);
+    const auto spent_on = [&](uint8_t byte) {
+        return fuzz::observe(admission.programs, {{fuzz::Octets(60, byte)}}).account.spent;
+    };
+    expect_equal(spent_on(1), spent_on(2), "the charge");
 }
 
 /// Each run costs 3.
@@ -108,6 +124,7 @@ void the_allowance_is_checked_on_entry_alone() {
 const Suite metering_suite("user/policy/metering", [] {
     Cases cases = rows(metered, is_charged_exactly);
     cases.insert(cases.end(), {{"secrets have a flat price", secrets_have_a_flat_price},
+                               {"untrusted data cannot spend an allowance", untrusted_data_cannot_spend_an_allowance},
                                {"a spent allowance stops the program", a_spent_allowance_stops_the_program},
                                {"a spent pool stops the program", a_spent_pool_stops_the_program},
                                {"the allowance is checked on entry alone", the_allowance_is_checked_on_entry_alone}});

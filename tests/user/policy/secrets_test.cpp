@@ -43,7 +43,8 @@ struct Leak {
 // clang-format off
 constexpr Leak tracked[] = {
     {"a copy", READ_SECRET TELL NEXT, "told", "the map told"},
-    {"arithmetic", READ_SECRET "mul r7, 3; be16 r7; mov32 r8, r7; mov r7, 5; xor r7, r8;" TELL NEXT, "told", "the map told"},
+    {"arithmetic", READ_SECRET "mul r7, 3; be16 r7; mov32 r8, r7; mov r7, 5;"
+     "xor r7, r8;" TELL NEXT, "told", "the map told"},
     {"a branch", READ_SECRET IF_ODD(ONE TELL) NEXT, "told", "the map told"},
     {"a branch not taken", READ_SECRET "mov r8, 0;" IF_ODD("mov r8, 1;") "mov r7, 0; jeq r8, 1, +1;" ONE TELL NEXT,
      "told", "the map told"},
@@ -60,7 +61,8 @@ constexpr Leak tracked[] = {
     {"an atomic", READ_SECRET "stdw [r10-32], 0; lock add [r10-32], r7; mov r7, 0; lock xchg [r10-32], r7;" TELL NEXT,
      "told", "the map told"},
     {"a key", READ_SECRET WITH_KEY(2, r7) UPDATE NEXT, "table", "the map table"},
-    {"a value", READ_SECRET "ldxw r7, [r6];" WITH_KEY(2, r7) "mov r3, r10; add r3, -8; mov r4, 0; call @map_update_elem;" NEXT,
+    {"a value", READ_SECRET "ldxw r7, [r6];" WITH_KEY(2, r7) "mov r3, r10; add r3, -8; mov r4, 0;"
+     "call @map_update_elem;" NEXT,
      "table", "the map table"},
     {"a look-up that misses", READ_SECRET WITH_KEY(2, r7) "call @map_lookup_elem;" ONE "jeq r0, 0, +1; mov r7, 2;"
      TELL NEXT, "told", "the map told"},
@@ -130,7 +132,8 @@ constexpr Leak tracked[] = {
     {"headers rewritten for a later program", "mov r7, 0xf0;" STORE_BYTE(46) TAIL_CALL(1) NEXT "|" PEEK(60) TELL NEXT,
      "told", "it changes a packet and makes a tail call"},
     {"payload taken for a tag", "mov r1, r6; mov r2, 0x81; mov r3, 0; call @skb_vlan_push;"
-     "mov r1, r6; mov r2, 0x81; mov r3, 0; call @skb_vlan_push; mov r7, 0x81;" STORE_BYTE(16) "mov r7, 0;" STORE_BYTE(17)
+     "mov r1, r6; mov r2, 0x81; mov r3, 0; call @skb_vlan_push;"
+     "mov r7, 0x81;" STORE_BYTE(16) "mov r7, 0;" STORE_BYTE(17)
      "mov r1, r6; call @skb_vlan_pop; mov r1, r6; call @skb_vlan_pop; ldxw r7, [r6+24];" TELL NEXT,
      "told", "a change to the packet"},
 };
@@ -147,7 +150,8 @@ constexpr Leak guarded[] = {
      "add r3, -8; call @skb_load_bytes; ldxdw r7, [r10-8];" TELL NEXT, "told", is_stopped},
     {"a copy that a function reads", "mov r2, 34; mov r3, r10; add r3, -24; mov r4, 24; call @skb_load_bytes;"
      "mov r1, r10; call local f;" NEXT "; exit; f: ldxb r7, [r1-1];" TELL "mov r0, 0", "told", is_stopped},
-    {"a read in a function", "call local f;" NEXT "; exit; f: mov r6, r1;" PEEK(56) TELL "mov r0, 0", "told", is_stopped},
+    {"a read in a function", "call local f;" NEXT "; exit;"
+     "f: mov r6, r1;" PEEK(56) TELL "mov r0, 0", "told", is_stopped},
     {"a read in a callback", "stxdw [r10-24], r6;" LOOP(60) NEXT "; exit;"
      "callback: ldxdw r6, [r2]; mov r9, r1;" PEEK(r9) TELL "mov r0, 0", "told", is_stopped},
     {"a key in the packet", AT_TC(60) "lddw r1, map 2; mov r2, r8; add r2, 54;" UPDATE OUT, "table", is_stopped},
@@ -163,7 +167,8 @@ constexpr Leak guarded[] = {
     {"an address", PEEK(29) TELL NEXT, "told", is_stopped, address_part},
     {"a port", PEEK(35) TELL NEXT, "told", is_stopped, port_part},
     {"a flow label", IF_TYPE(0x86dd) PEEK(17) TELL OUT, "told", is_stopped, port_part},
-    {"an IPv6 route", IF_TYPE(0x86dd) "ldabsb 20; jne r0, 43, out;" PEEK(60) TELL OUT, "told", is_stopped, address_part},
+    {"an IPv6 route", IF_TYPE(0x86dd) "ldabsb 20;"
+     "jne r0, 43, out;" PEEK(60) TELL OUT, "told", is_stopped, address_part},
     {"a quoted packet", IF_IPV4(1) PEEK(44) TELL OUT, "told", is_stopped, port_part},
     {"a tunnel", IF_IPV4(47) PEEK(35) TELL OUT, "told", is_stopped},
     {"TCP's options", IF_IPV4(6) PEEK(55) TELL OUT, "told", is_stopped, address_part},
