@@ -48,6 +48,10 @@ $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
+# These would take longer to optimise than they ever run.
+$(BUILD)/objects/tests/%.o $(BUILD)/objects/build/units/tests/%.o: override CXXFLAGS += -O0
+build/sanitize/objects/build/units/user/cli/%.o: override CXXFLAGS += -O0
+
 # The folder's own time tells when a file has come or gone.
 .PRECIOUS: build/units/%/all.cpp
 build/units/%/all.cpp: %/. Makefile
@@ -97,7 +101,7 @@ build/tidy/%.ok: %.cpp .clang-tidy $(CODE)
 # Two headers that define one name would otherwise link without a word, and share each other's inline functions.
 lint: build/tidy/headers.ok
 build/tidy/headers.ok: $(filter %.hpp,$(CODE))
-	@mkdir -p $(@D) && printf '#include "%s"\n' $(filter-out tools/bench/%,$^) > $(@:.ok=.cpp)
+	@mkdir -p $(@D) && printf '#include "%s"\n' $(filter-out tools/bench/% tools/prove/%,$^) > $(@:.ok=.cpp)
 	$(CXX) $(LANGUAGE) -fsyntax-only $(@:.ok=.cpp) && touch $@
 
 clean: ## remove build/

@@ -48,13 +48,13 @@ double milliseconds_to_count(const Workshop& workshop, const Sample& sample, con
     return best_of(5, [&] { return Child(command).wait().milliseconds; });
 }
 
-std::string chain_of(const HostTexts& hosts) { return fmt::format("host {}", fmt::join(hosts, " or host ")); }
+std::string alternatives_of(const HostTexts& hosts) { return fmt::format("host {}", fmt::join(hosts, " or host ")); }
 
 }  // namespace
 
 void measure_lists(const Workshop& workshop, Summary& summary) {
     summary.at_most("Lists, a 100-packet file with 10,000 inline hosts",
-                    milliseconds_to_count(workshop, tiny, chain_of(listed_hosts(10'000, false))), 50, " ms");
+                    milliseconds_to_count(workshop, tiny, alternatives_of(listed_hosts(10'000, false))), 50, " ms");
     const std::filesystem::path list = workshop.kept("prefixes");
     std::ofstream(list) << listed_prefixes(1'000'000);
     const std::string by_list = fmt::format("net @\"{}\"", list.string());
@@ -63,8 +63,8 @@ void measure_lists(const Workshop& workshop, Summary& summary) {
 
     Table table(fmt::format("Lists: ms to count {}", workshop.prepare(snapped)), {"one host", "the list", "ratio"});
     for (const bool is_ip6 : {false, true}) {
-        const double one = milliseconds_to_count(workshop, snapped, chain_of(listed_hosts(1, is_ip6)));
-        const double many = milliseconds_to_count(workshop, snapped, chain_of(listed_hosts(10'000, is_ip6)));
+        const double one = milliseconds_to_count(workshop, snapped, alternatives_of(listed_hosts(1, is_ip6)));
+        const double many = milliseconds_to_count(workshop, snapped, alternatives_of(listed_hosts(10'000, is_ip6)));
         const std::string label = fmt::format("10,000 IPv{} hosts", is_ip6 ? 6 : 4);
         table.add({one, many, many / one}, label);
         summary.at_most(fmt::format("Lists, a run with {}, as a multiple of one with one", label), many / one, 2, "x");

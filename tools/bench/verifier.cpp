@@ -93,7 +93,7 @@ void measure_growth(Summary& summary) {
     Table table("Verifier: growth, on a chain of checks and branches", {"ms", "us each"});
     std::vector<double> paces;
     for (Pc size = 1000; size <= max_program_size; size *= 10) {
-        const Object::Entry entry{.program = program_chain_of(size)};
+        const Object::Entry entry{.program = chain_of(size)};
         if (const Judgement judgement = judge(entry); const auto* refusal = std::get_if<Refusal>(&judgement))
             throw Error(fmt::format("a chain of {} instructions", size), refusal->cause);
         const double microseconds = verify_microseconds(entry);

@@ -11,7 +11,7 @@ run-prove: $(BUILD)/weir-prove
 	$< $(if $(QUICK),--quick) "$(ONLY)"
 
 # The time is spent in Z3, so optimising this code would only slow the build.
-$(BUILD)/objects/tools/prove/%.o: override CXXFLAGS += -O0
+$(BUILD)/objects/tools/prove/%.o $(BUILD)/objects/build/units/tools/prove/%.o: override CXXFLAGS += -O0
 
 $(BUILD)/weir-prove: private LDLIBS += -lz3
 $(BUILD)/weir-prove: $(call objects,tools/prove)

@@ -143,7 +143,7 @@ void LiveMaps::write_json(std::span<const MapIndex> indices, bool on_one_line, c
 
 std::vector<uint8_t> LiveMaps::key_from(const MapSpec& spec, Words key) const {
     if (carries_events(spec)) throw Error("map " + spec.name, "it carries events, and has no entries");
-    if (key.empty() && spec.key_size > 0 && !(is_array(spec) && spec.max_entries == 1))
+    if (key.empty() && spec.key_size > 0 && (!is_array(spec) || spec.max_entries != 1))
         throw Error("map " + spec.name, "no entry is named", "give its --key");
     if (!key.empty() && spec.key_size == 0) throw Error("map " + spec.name, "it has no keys", "leave out --key");
     std::vector<uint8_t> bytes(spec.key_size);

@@ -12,7 +12,7 @@ namespace {
 /// Stands for an expression that does not suit a link.
 class Unsuited final : public FileFilter {
 public:
-    explicit Unsuited(Error why) : why_(std::move(why)) {}
+    explicit Unsuited(Error why) : why_(std::move(why)) {}  // NOLINT(bugprone-throw-keyword-missing): for later.
 
     void run(const Batch& batch, uint32_t* verdicts) const override {
         std::fill_n(verdicts, batch.count, 0);

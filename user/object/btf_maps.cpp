@@ -5,8 +5,6 @@
 namespace weir::object {
 namespace {
 
-using Kind = BtfType::Kind;
-
 struct Definition {
     MapSpec map;
     const Member* values = nullptr;  ///< The array of its members, if it has one.
@@ -19,7 +17,7 @@ public:
 
     Definition read(TypeId id) const {
         const BtfType& type = types_.plain(id);
-        if (type.kind != Kind::structure) fail("is not a struct", "define it with __uint and __type");
+        if (type.kind != BtfType::Kind::structure) fail("is not a struct", "define it with __uint and __type");
         Definition definition{.map = {.name = name_}};
         MapSpec& map = definition.map;
         TypeId key = 0;
@@ -49,7 +47,7 @@ public:
 
     TypeId member_type(const Member& values) const {
         const BtfType& array = types_.plain(values.type);
-        if (array.kind != Kind::array) malformed(values);
+        if (array.kind != BtfType::Kind::array) malformed(values);
         return pointee(array.target, values);
     }
 
@@ -63,14 +61,14 @@ private:
 
     TypeId pointee(TypeId id, const Member& field) const {
         const BtfType& pointer = types_.plain(id);
-        if (pointer.kind != Kind::pointer) malformed(field);
+        if (pointer.kind != BtfType::Kind::pointer) malformed(field);
         return pointer.target;
     }
 
     /// A number is written as a pointer to an array of that length.
     uint32_t number(const Member& field) const {
         const BtfType& array = types_.plain(pointee(field.type, field));
-        if (array.kind != Kind::array) malformed(field);
+        if (array.kind != BtfType::Kind::array) malformed(field);
         return array.count;
     }
 

@@ -100,7 +100,8 @@ ProgramFile link_pipeline(std::span<const Stage> stages) {
     for (size_t size = 0; const Object::Entry* first : firsts) {
         Program& program = whole.object.programs.emplace_back(pipeline_from(*first, stages, numbers)).program;
         program.maps = whole.object.maps;
-        if ((size += program.slots.size() + program.sources->size()) > max_pipeline_slots)
+        size += program.slots.size() + program.sources->size();
+        if (size > max_pipeline_slots)
             throw Error(whole.name, fmt::format("its programs come to over {} instructions", max_pipeline_slots),
                         "start it with a file that has fewer");
     }

@@ -7,7 +7,6 @@
 namespace weir {
 
 using namespace object;
-using Kind = BtfType::Kind;
 
 /// Reads each record once, for the table of types and for the kernel's copy.
 class Types::Parser {
@@ -55,12 +54,12 @@ private:
         type.members = members;
 
         const Bytes whole = start.first(start.size() - records_.rest().size());
-        const Section* section = type.kind == Kind::section ? elf_.find_section(type.name) : nullptr;
+        const Section* section = type.kind == BtfType::Kind::section ? elf_.find_section(type.name) : nullptr;
         if (section && section->size != 0) {
             size_section(type, record, *section, members);
-        } else if (type.kind == Kind::section || is_extern(record, whole)) {
+        } else if (type.kind == BtfType::Kind::section || is_extern(record, whole)) {
             // The kernel refuses these, and ids must not shift, so each becomes a `void *`.
-            type = {.kind = Kind::pointer, .size = 8};
+            type = {.kind = BtfType::Kind::pointer, .size = 8};
             emit(btf_type{.info = BTF_KIND_PTR << 24});
         } else {
             result_.btf_.insert(result_.btf_.end(), whole.begin(), whole.end());
@@ -77,13 +76,13 @@ private:
     BtfType read_type(const btf_type& record) {
         switch (BTF_INFO_KIND(record.info)) {
         case BTF_KIND_INT: return read_integer(record);
-        case BTF_KIND_PTR: return {.kind = Kind::pointer, .size = 8, .target = record.type};
+        case BTF_KIND_PTR: return {.kind = BtfType::Kind::pointer, .size = 8, .target = record.type};
         case BTF_KIND_ARRAY: {
             const auto array = records_.read<struct btf_array>();
-            return {.kind = Kind::array, .target = array.type, .count = array.nelems};
+            return {.kind = BtfType::Kind::array, .target = array.type, .count = array.nelems};
         }
-        case BTF_KIND_STRUCT: return read_fields(record, Kind::structure);
-        case BTF_KIND_UNION: return read_fields(record, Kind::union_);
+        case BTF_KIND_STRUCT: return read_fields(record, BtfType::Kind::structure);
+        case BTF_KIND_UNION: return read_fields(record, BtfType::Kind::union_);
         case BTF_KIND_ENUM:
         case BTF_KIND_ENUM64: return read_enumerators(record);
         case BTF_KIND_FWD: return {};
@@ -91,20 +90,22 @@ private:
         case BTF_KIND_VOLATILE:
         case BTF_KIND_CONST:
         case BTF_KIND_RESTRICT:
-        case BTF_KIND_TYPE_TAG: return {.kind = Kind::alias, .target = record.type};
-        case BTF_KIND_FUNC: return {.kind = Kind::function, .target = record.type};
+        case BTF_KIND_TYPE_TAG: return {.kind = BtfType::Kind::alias, .target = record.type};
+        case BTF_KIND_FUNC: return {.kind = BtfType::Kind::function, .target = record.type};
         case BTF_KIND_FUNC_PROTO:
             read_members<btf_param>(record, [&](const btf_param& parameter) {
                 return Member{strings_.string_at(parameter.name_off), parameter.type};
             });
-            return {.kind = Kind::prototype, .target = record.type};
-        case BTF_KIND_VAR: records_.read<struct btf_var>(); return {.kind = Kind::variable, .target = record.type};
+            return {.kind = BtfType::Kind::prototype, .target = record.type};
+        case BTF_KIND_VAR:
+            records_.read<struct btf_var>();
+            return {.kind = BtfType::Kind::variable, .target = record.type};
         case BTF_KIND_DATASEC:
             read_members<btf_var_secinfo>(record, [](const btf_var_secinfo& variable) {
                 return Member{.type = variable.type, .bit_offset = variable.offset * 8ULL, .value = variable.size};
             });
-            return {.kind = Kind::section};
-        case BTF_KIND_FLOAT: return {.kind = Kind::floating, .size = record.size};
+            return {.kind = BtfType::Kind::section};
+        case BTF_KIND_FLOAT: return {.kind = BtfType::Kind::floating, .size = record.size};
         case BTF_KIND_DECL_TAG: records_.read<struct btf_decl_tag>(); return {.target = record.type};
         default: fail("is of an unknown kind");
         }
@@ -123,12 +124,12 @@ private:
 
     BtfType read_integer(const btf_type& record) {
         const unsigned encoding = BTF_INT_ENCODING(records_.read<uint32_t>());
-        return {.kind = encoding & BTF_INT_BOOL ? Kind::boolean : Kind::integer,
+        return {.kind = encoding & BTF_INT_BOOL ? BtfType::Kind::boolean : BtfType::Kind::integer,
                 .is_signed = (encoding & BTF_INT_SIGNED) != 0,
                 .size = number_size(record, 16)};
     }
 
-    BtfType read_fields(const btf_type& record, Kind kind) {
+    BtfType read_fields(const btf_type& record, BtfType::Kind kind) {
         const bool has_bit_fields = BTF_INFO_KFLAG(record.info);
         read_members<btf_member>(record, [&](const btf_member& field) {
             return Member{strings_.string_at(field.name_off), field.type,
@@ -150,7 +151,7 @@ private:
                 return Member{.name = strings_.string_at(entry.name_off),
                               .value = uint64_t{entry.val_hi32} << 32 | entry.val_lo32};
             });
-        return {.kind = Kind::enumeration, .is_signed = is_signed, .size = number_size(record, 8)};
+        return {.kind = BtfType::Kind::enumeration, .is_signed = is_signed, .size = number_size(record, 8)};
     }
 
     /// clang leaves a section's size and its variables' offsets to the ELF tables.
@@ -189,13 +190,13 @@ private:
         BtfType& type = result_.types_[id];
         unsigned below = 0;
         uint64_t parts = 1;
-        if (type.kind == Kind::alias || type.kind == Kind::array) {
+        if (type.kind == BtfType::Kind::alias || type.kind == BtfType::Kind::array) {
             below = measure(type.target, depth + 1);
             const BtfType& target = result_[type.target];
-            const uint64_t count = type.kind == Kind::array ? type.count : 1;
+            const uint64_t count = type.kind == BtfType::Kind::array ? type.count : 1;
             if (count * target.size > UINT32_MAX) fail(id, "is an array of over 4 GiB");
             type.size = count * target.size;
-            parts = count * target.parts + (type.kind == Kind::array);
+            parts = count * target.parts + (type.kind == BtfType::Kind::array);
         } else if (type.has_fields()) {
             for (const Member& field : type.members) {
                 below = std::max(below, measure(field.type, depth + 1));

@@ -12,7 +12,6 @@ namespace {
 
 using namespace object;
 using Json = nlohmann::ordered_json;
-using Kind = BtfType::Kind;
 
 /// Names come from the object, and JSON holds only valid UTF-8.
 std::string json_name(std::string_view name) { return escape(bytes_of(name)); }
@@ -31,7 +30,7 @@ void for_each_named(const Field& field, const Visit& visit) {
 
 Json word_json(const Field& field, uint64_t value) {
     if (const std::string_view name = field.name_of(value); !name.empty())
-        return field.type().kind == Kind::boolean ? Json(value != 0) : Json(json_name(name));
+        return field.type().kind == BtfType::Kind::boolean ? Json(value != 0) : Json(json_name(name));
     return field.type().is_signed ? Json(static_cast<int64_t>(value)) : Json(value);
 }
 
@@ -47,7 +46,7 @@ Json field_json(const Field& field, Bytes whole) {
         });
         return members;
     }
-    if (type.kind != Kind::array) return to_hex(field.bytes(whole));
+    if (type.kind != BtfType::Kind::array) return to_hex(field.bytes(whole));
     Json elements = Json::array();
     for (uint32_t i = 0; i < type.count; ++i) elements.push_back(field_json(field.element(i), whole));
     return elements;
@@ -112,11 +111,11 @@ public:
         if (field.is_word()) return write_word(field, json, path);
         if (field.is_string()) return write_string(field.bytes(whole_), json, path);
         if (type.has_fields() && json.is_object()) return write_members(field, json, path);
-        if (type.kind == Kind::array && json.is_array()) return write_elements(field, json, path);
+        if (type.kind == BtfType::Kind::array && json.is_array()) return write_elements(field, json, path);
         write_bytes(field.bytes(whole_), json, path,
-                    type.has_fields()          ? "an object, or "
-                    : type.kind == Kind::array ? "an array, or "
-                                               : "");
+                    type.has_fields()                   ? "an object, or "
+                    : type.kind == BtfType::Kind::array ? "an array, or "
+                                                        : "");
     }
 
 private:

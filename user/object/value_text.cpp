@@ -9,7 +9,6 @@ namespace weir {
 namespace {
 
 using namespace object;
-using Kind = BtfType::Kind;
 using Words = std::initializer_list<std::string_view>;
 
 constexpr size_t most_elements = 16;
@@ -39,7 +38,7 @@ bool names_address(std::string_view name) {
 }
 
 bool is_byte_array(const Field& field) {
-    return field.type().kind == Kind::array && field.element(0).is_word() && field.element(0).bits() == 8;
+    return field.type().kind == BtfType::Kind::array && field.element(0).is_word() && field.element(0).bits() == 8;
 }
 
 bool is_address(const Field& field) {
@@ -47,9 +46,10 @@ bool is_address(const Field& field) {
     if (field.bit_size != 0 || !is_address_size(type.size) || field.is_string()) return false;
     if (type.has_fields() && type.name.ends_with("addr") && type.name != "sockaddr") return true;
     if (names_quantity(field.name)) return false;
-    if (type.kind == Kind::integer) return !type.is_signed && (field.is_big_endian() || names_address(field.name));
-    const bool is_one_thing = type.kind == Kind::union_ || is_byte_array(field) ||
-                              (type.kind == Kind::array && type.size == 16 && type.count >= 4);
+    if (type.kind == BtfType::Kind::integer)
+        return !type.is_signed && (field.is_big_endian() || names_address(field.name));
+    const bool is_one_thing = type.kind == BtfType::Kind::union_ || is_byte_array(field) ||
+                              (type.kind == BtfType::Kind::array && type.size == 16 && type.count >= 4);
     return is_one_thing && names_address(field.name);
 }
 
@@ -59,7 +59,7 @@ std::string short_hex(Bytes bytes) {
 
 std::string word_text(const Field& field, uint64_t value) {
     if (const std::string_view name = field.name_of(value); !name.empty()) return escape(bytes_of(name));
-    if (field.type().kind == Kind::pointer) return fmt::format("{:#x}", value);
+    if (field.type().kind == BtfType::Kind::pointer) return fmt::format("{:#x}", value);
     if (field.is_big_endian() && mentions(field.name, {"proto", "protocol", "ethertype"}))
         return fmt::format("{:#06x}", value);
     return field.type().is_signed ? std::to_string(static_cast<int64_t>(value)) : std::to_string(value);
@@ -68,7 +68,7 @@ std::string word_text(const Field& field, uint64_t value) {
 /// All of a struct's members, but only the first of a union's largest, since the others repeat its bytes.
 std::span<const Member> shown_members(const Field& field) {
     const std::span members = field.type().members;
-    if (field.type().kind != Kind::union_ || members.empty()) return members;
+    if (field.type().kind != BtfType::Kind::union_ || members.empty()) return members;
     return {std::ranges::max_element(members, {}, [&](const Member& it) { return field.types[it.type].size; }), 1};
 }
 
@@ -107,7 +107,7 @@ std::string field_text(const Field& field, Bytes whole) {
     if (field.is_string() || (is_byte_array(field) && mentions(field.name, {"name", "comm"})))
         return '"' + escape(field.bytes(whole)) + '"';
     if (field.type().has_fields()) return members_text(field, whole);
-    if (field.type().kind == Kind::array && !is_byte_array(field)) return elements_text(field, whole);
+    if (field.type().kind == BtfType::Kind::array && !is_byte_array(field)) return elements_text(field, whole);
     return short_hex(field.bytes(whole));
 }
 

@@ -12,9 +12,9 @@ using opcodes::row_of;
 
 // The parts of an opcode (RFC 9669 section 3.3).
 constexpr uint8_t class_bits = 0x07, ld = 0, ldx = 1, st = 2, stx = 3, alu32 = 4, jmp = 5, jmp32 = 6, alu64 = 7;
-constexpr uint8_t operation_bits = 0xf0, from_register = 0x08, jump = 0x00, swap = 0xd0, call = 0x80, leave = 0x90;
+constexpr uint8_t operation_bits = 0xf0, from_register = 0x08, jump = 0x00, swap_code = 0xd0, call = 0x80, leave = 0x90;
 constexpr uint8_t size_bits = 0x18, mode_bits = 0xe0;
-constexpr uint8_t absolute = 0x20, indirect = 0x40, memory = 0x60, signed_memory = 0x80, atomic = 0xc0;
+constexpr uint8_t absolute = 0x20, indirect = 0x40, memory = 0x60, signed_memory = 0x80, atomic_mode = 0xc0;
 constexpr uint8_t wide_load = 0x18, fetch_flag = 0x01, local_call = 1, kernel_call = 2;
 
 class Encoder {
@@ -41,7 +41,7 @@ public:
                     in.src.imm);
     }
     Slot operator()(const Atomic& in) const {
-        return slot(size(in.size) | stx | atomic, in.at.base, in.src, in.at.offset,
+        return slot(size(in.size) | stx | atomic_mode, in.at.base, in.src, in.at.offset,
                     row_of(opcodes::atomics, in.op).code | (in.fetch ? fetch_flag : 0));
     }
     Slot operator()(const PacketLoad& in) const {
@@ -101,12 +101,13 @@ private:
         case ld: return slot_.opcode == wide_load ? Instruction(wide()) : packet_load();
         case ldx: return memory_load();
         case st: return Store{size(), {dst(), slot_.offset}, slot_.imm};
-        default: return mode() == atomic ? Instruction(atomic_access()) : Store{size(), {dst(), slot_.offset}, src()};
+        default:
+            return mode() == atomic_mode ? Instruction(atomic_access()) : Store{size(), {dst(), slot_.offset}, src()};
         }
     }
 
     Instruction arithmetic(Width width) const {
-        if (operation() == swap) {
+        if (operation() == swap_code) {
             if (slot_.imm != 16 && slot_.imm != 32 && slot_.imm != 64) fail("a byte swap takes 16, 32 or 64 bits");
             return ByteSwap{meaning(opcodes::swaps, slot_.opcode), static_cast<uint8_t>(slot_.imm / 8), dst()};
         }

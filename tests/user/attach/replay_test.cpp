@@ -13,14 +13,14 @@ struct Replay {
     bool has_times = false;
 };
 
-constexpr const char* meter = "$PROGRAMS/meter.o --set dropped_length=66";
+constexpr const char* meter_arguments = "$PROGRAMS/meter.o --set dropped_length=66";
 constexpr const char* limiter = "$FILTERS/syn_limit.o --set source_rate=1 --set source_burst=1000";
 constexpr Replay replays[] = {
-    {"native XDP", meter, "xdp-native"},
-    {"generic XDP", meter, "xdp-generic"},
-    {"tc ingress", meter, "tc-ingress"},
-    {"tc egress", meter, "tc-egress"},
-    {"a packet socket", meter, "socket"},
+    {"native XDP", meter_arguments, "xdp-native"},
+    {"generic XDP", meter_arguments, "xdp-generic"},
+    {"tc ingress", meter_arguments, "tc-ingress"},
+    {"tc egress", meter_arguments, "tc-egress"},
+    {"a packet socket", meter_arguments, "socket"},
     {"tail calls", "$PROGRAMS/oddities.o --program first_stage", "xdp"},
     {"blocklist", "$FILTERS/blocklist.o --maps $RULES", "xdp"},
     {"checksums", "$FILTERS/checksums.o", "xdp"},
@@ -86,9 +86,9 @@ void covers_every_filter() {
 
 const Suite on_interfaces("attach live: replay", [] { return rows(replays, check_replay); });
 const Suite on_cgroups("attach live: replay", [] {
-    return rows(
-        std::array{Replay{"cgroup ingress", meter, "cgroup-ingress"}, Replay{"cgroup egress", meter, "cgroup-egress"}},
-        check_cgroup_replay);
+    return rows(std::array{Replay{"cgroup ingress", meter_arguments, "cgroup-ingress"},
+                           Replay{"cgroup egress", meter_arguments, "cgroup-egress"}},
+                check_cgroup_replay);
 });
 const Suite completeness("attach: replay", [] { return Cases{{"has every filter", covers_every_filter}}; });
 

@@ -75,7 +75,7 @@ private:
 /// divide by zero, which its interpreter does not tell apart.
 std::string libpcap_selection(classic::Filter filter, const std::vector<std::string>& frames) {
     for (classic::Instruction& in : filter)
-        if (in.code == (BPF_RET | BPF_K)) in.k = in.k == 0 ? '0' : '1';
+        if (in.code == (BPF_RET | BPF_K)) in.k = in.k == 0 ? uint32_t{'0'} : uint32_t{'1'};
     const fuzz::Oracle oracle = fuzz::libpcap_running(filter);
     std::string marks;
     for (const std::string& frame : frames) {

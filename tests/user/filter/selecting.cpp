@@ -51,8 +51,7 @@ void expect_selection(const std::string& actual, const std::string& expected, co
 
 std::string on_link(int link_type, const std::string& frame) {
     const std::string stations = frame.substr(0, 12), type = frame.substr(12, 2), rest = frame.substr(14);
-    const std::string snap = "\xaa\xaa\x03\0\0\0"s + type + rest,
-                      wireless = "\x08\0\0\0"s + stations + std::string(8, 0);
+    std::string snap = "\xaa\xaa\x03\0\0\0"s + type + rest, wireless = "\x08\0\0\0"s + stations + std::string(8, 0);
     const bool is_ip4 = type == "\x08\0"s, is_ip6 = type == "\x86\xdd";
     switch (link_type) {
     case DLT_EN10MB: return frame;

@@ -57,8 +57,9 @@ Octets generate_printed(Random& random) {
     }();
     const uint8_t link = random.percent(80) ? random.below(2) : random.next();
     const Bytes packet = Bytes(random.pick(frames)).subspan(link == 1 ? ether::header_size : 0);
-    Octets input{link, uint8_t(random.next()), uint8_t(random.below(30)), one_of<uint8_t>(random, {0, 0, 200})};
-    input.insert(input.end(), packet.begin(), packet.end());
+    Octets input(packet.begin(), packet.end());
+    input.insert(input.begin(),
+                 {link, uint8_t(random.next()), uint8_t(random.below(30)), one_of<uint8_t>(random, {0, 0, 200})});
     return input;
 }
 

@@ -108,18 +108,18 @@ bool print_discovery(Decoder& decoder, Slice message) {
     static constexpr Name neighbour_flags[] = {{0x80, "router"}, {0x40, "solicited"}, {0x20, "override"}};
     Text& out = decoder.out;
     const bool verbose = decoder.options.verbose;
-    uint32_t options_at = header_size + address_size;
+    uint32_t options_at = icmp6_header_size + address_size;
     switch (message.u8(0)) {
-    case type::router_solicitation: options_at = header_size; break;
+    case type::router_solicitation: options_at = icmp6_header_size; break;
     case type::router_advertisement:
         if (verbose ? !print_router(out, message) : !message.has(16)) return false;
         options_at = 16;
         break;
     case type::neighbour_solicitation:
-        if (!print_address(out, ", who has ", message, header_size)) return false;
+        if (!print_address(out, ", who has ", message, icmp6_header_size)) return false;
         break;
     case type::neighbour_advertisement:
-        if (!print_address(out, ", tgt is ", message, header_size)) return false;
+        if (!print_address(out, ", tgt is ", message, icmp6_header_size)) return false;
         if (verbose) {
             out(", Flags ");
             print_flags(out, neighbour_flags, message.u8(4));
@@ -127,7 +127,7 @@ bool print_discovery(Decoder& decoder, Slice message) {
         break;
     default:
         if (!print_address(out, ", ", message, options_at)) return false;
-        print_address(out, " to ", message, header_size);
+        print_address(out, " to ", message, icmp6_header_size);
         options_at += address_size;
     }
     return !verbose || print_options(decoder, message.from(options_at));

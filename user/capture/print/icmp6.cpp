@@ -48,7 +48,7 @@ bool print_unreachable6(Text& out, Slice message) {
                                        {3, "unreachable address"},
                                        {no_port, "unreachable port"}};
     const uint8_t code = message.u8(1);
-    const Slice quoted = message.from(header_size);
+    const Slice quoted = message.from(icmp6_header_size);
     out(", ");
     print_name(out, reasons, code, "unknown unreach code (", ")");
     if (!quoted.has(ipv6_header_size)) return false;
@@ -60,8 +60,8 @@ bool print_unreachable6(Text& out, Slice message) {
 
 bool print_time_exceeded(Text& out, Slice message) {
     const uint8_t code = message.u8(1);
-    if (!message.has(header_size + ipv6_header_size)) return false;
-    if (code == 0) return print_address(out, " for ", message, header_size + 24);
+    if (!message.has(icmp6_header_size + ipv6_header_size)) return false;
+    if (code == 0) return print_address(out, " for ", message, icmp6_header_size + 24);
     code == 1 ? out(" (reassembly)") : out(", unknown code (", code, ')');
     return true;
 }
@@ -69,15 +69,15 @@ bool print_time_exceeded(Text& out, Slice message) {
 bool print_parameter_problem(Text& out, Slice message) {
     constexpr std::string_view places[] = {"erroneous", "next header", "option", "incomplete header chain"};
     const uint8_t code = message.u8(1);
-    if (!message.has(header_size + ipv6_header_size)) return false;
+    if (!message.has(icmp6_header_size + ipv6_header_size)) return false;
     code < std::size(places) ? out(", ", places[code], " - octet ", message.u32(4)) : out(", code-#", code);
     return true;
 }
 
 bool print_listener_v1(Text& out, Slice message) {
-    if (!message.has(header_size + address_size)) return false;
+    if (!message.has(icmp6_header_size + address_size)) return false;
     out("max resp delay: ", message.u16(4));
-    return print_address(out, " addr: ", message, header_size);
+    return print_address(out, " addr: ", message, icmp6_header_size);
 }
 
 /// With -vv the sources are listed, and otherwise counted.
@@ -107,7 +107,7 @@ bool print_listener_query(Decoder& decoder, Slice message) {
     if (!message.has(v2_size)) return false;
     const bool verbose = decoder.options.verbose;
     if (verbose) out(" [max resp delay=", expand(message.u16(4), 12), ']');
-    print_address(out, " [gaddr ", message, header_size);
+    print_address(out, " [gaddr ", message, icmp6_header_size);
     if (verbose) {
         if (message.u8(24) & 8) out(" sflag");
         if (message.u8(24) & 7) out(" robustness=", message.u8(24) & 7U);
@@ -122,10 +122,10 @@ bool print_listener_report_v2(Decoder& decoder, Slice message) {
     static constexpr Name changes[] = {{1, "is_in"}, {2, "is_ex"}, {3, "to_in"},
                                        {4, "to_ex"}, {5, "allow"}, {6, "block"}};
     Text& out = decoder.out;
-    if (!message.has(header_size)) return false;
+    if (!message.has(icmp6_header_size)) return false;
     out(", ", message.u16(6), " group record(s)");
     if (!decoder.options.verbose) return true;
-    Slice record = message.from(header_size);
+    Slice record = message.from(icmp6_header_size);
     for (uint32_t i = 0; i < message.u16(6); ++i) {
         if (!print_address(out, " [gaddr ", record, 4)) return false;
         out(' ');
@@ -145,12 +145,12 @@ bool print_body(Decoder& decoder, Slice message) {
     case type::time_exceeded: return print_time_exceeded(out, message);
     case type::parameter_problem: return print_parameter_problem(out, message);
     case type::too_big:
-        if (message.has(header_size)) out(", mtu ", message.u32(4));
-        return message.has(header_size);
+        if (message.has(icmp6_header_size)) out(", mtu ", message.u32(4));
+        return message.has(icmp6_header_size);
     case type::echo_request:
     case type::echo_reply:
-        if (message.has(header_size)) out(", id ", message.u16(4), ", seq ", message.u16(6));
-        return message.has(header_size);
+        if (message.has(icmp6_header_size)) out(", id ", message.u16(4), ", seq ", message.u16(6));
+        return message.has(icmp6_header_size);
     case type::listener_query: return print_listener_query(decoder, message);
     case type::listener_report:
     case type::listener_done: return print_listener_v1(out, message);

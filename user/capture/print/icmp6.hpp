@@ -5,7 +5,7 @@
 
 namespace weir::print::icmp6 {
 
-constexpr uint32_t header_size = 8;
+constexpr uint32_t icmp6_header_size = 8;
 constexpr uint32_t address_size = sizeof(Ipv6Address);
 
 namespace type {

@@ -103,7 +103,8 @@ private:
         const Token& token = tokens_.peek();
         if (!token.keyword || ends_primitive(token))
             tokens_.fail_expecting("a test", "write one, such as 'tcp' or 'port 80', or remove what needs it");
-        if ((qualifiers_ = parse_qualifiers(tokens_))) {
+        qualifiers_ = parse_qualifiers(tokens_);
+        if (qualifiers_) {
             Clause values = unary(true);
             values.text = tokens_.text_since(first);
             return values;

@@ -91,8 +91,10 @@ std::vector<Example> examples() {
          "weir run gate.o -r in.pcap --json >good.json; weir run gate.o -r in.pcap --expect good.json",
          {"XDP_PASS"}},
         {"an expectation in part, and in another order",
-         R"(echo '{"verdicts": {"XDP_DROP": 0, "XDP_PASS": 6}, "maps": {"sizes": [{"value": 2, "key": 46}, {"key": 45, "value": 3}],
-            "seen": [{"key": {"port": 80, "source": "10.0.0.2"}, "value": 2}, {"key": {"source": "10.0.0.1", "port": 53}, "value": 3}]}}' |
+         R"(echo '{"verdicts": {"XDP_DROP": 0, "XDP_PASS": 6},
+            "maps": {"sizes": [{"value": 2, "key": 46}, {"key": 45, "value": 3}],
+            "seen": [{"key": {"port": 80, "source": "10.0.0.2"}, "value": 2},
+                     {"key": {"source": "10.0.0.1", "port": 53}, "value": 3}]}}' |
             weir run gate.o -r in.pcap --expect -)",
          {"XDP_PASS"}},
         {"an expectation that is not met",
@@ -101,7 +103,8 @@ std::vector<Example> examples() {
          {"good.json: 6 differences\n", "packets: expected 6, found 5\n", "verdicts.XDP_DROP: expected 2, found 0\n",
           "maps.sizes[45]: expected 3, found 2\n", "maps.blocked[80]: expected 1, found nothing\n", "status 1\n"}},
         {"an event that is not expected",
-         R"(echo '{"events": {}}' | weir run talk.o --program events -r in.pcap --expect - --rows 2 2>&1; echo "status $?")",
+         R"(echo '{"events": {}}' | weir run talk.o --program events -r in.pcap --expect - --rows 2 2>&1
+            echo "status $?")",
          {"events.ring[0]: expected nothing, found {\"packet\":1,", "and 10 more", "status 1\n"}},
         // The run cannot end before the signal, since the shell holds the pipe open.
         {"SIGINT reports what was done",
@@ -110,7 +113,8 @@ std::vector<Example> examples() {
          {"prints (tc): 6 packets, then interrupted\n"}},
         {"progress on a terminal",
          R"(export SHELL=bash; script -qec '(head -c 85 in.pcap; for _ in {1..500}; do
-                grep -q " packets" screen && break; sleep 0.1; tail -c 61 in.pcap; done) | weir run gate.o -r -' /dev/null >screen
+                grep -q " packets" screen && break; sleep 0.1
+                tail -c 61 in.pcap; done) | weir run gate.o -r -' /dev/null >screen
             cat screen)",
          {" packets\033[K", "\r\033[Kgate (xdp)"}},
     };

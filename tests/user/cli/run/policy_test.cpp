@@ -91,7 +91,8 @@ std::vector<PolicyUse> policy_uses() {
          {"ringbuf_output(notes)"},
          {"weir.ledger"}},
         {"a host's secret map is withheld",
-         R"(policy 'secret = ["map:keys"]'; echo '{"maps": {"keys": [{"key": "00000001", "value": "00004242"}]}}' >m; go keyed --maps m)",
+         R"(policy 'secret = ["map:keys"]'
+            echo '{"maps": {"keys": [{"key": "00000001", "value": "00004242"}]}}' >m; go keyed --maps m)",
          0,
          {"keys: withheld"},
          {"4242"}},
