@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "user/run/choose.hpp"
 
 namespace weir::cli {
 namespace {
 
-/// A least policy takes many proofs. Unless it is asked for, each gets so many steps, and a file so many slots.
-constexpr uint64_t quick_steps = 30'000;
+/// A least policy takes many proofs. Unless it is asked for, a program gets so many steps for them all, and a file
+/// so many slots.
+constexpr uint64_t quick_steps = 300'000;
 constexpr size_t quick_slots = 2'000;
 
 /// Under a policy, a program stands or falls with the targets of its tail calls.
@@ -49,8 +51,9 @@ void allow_for_tail_calls(std::vector<VerifyReport>& reports) {
     }
 }
 
-void seek_least_policy(VerifyReport& report, const ChosenPrograms& entries, Conditions conditions) {
-    conditions.options.prover = verify;
+void seek_least_policy(VerifyReport& report, const ChosenPrograms& entries, Conditions conditions,
+                       const Prover& prover) {
+    conditions.options.prover = prover;
     auto outcome = least_policy(entries, conditions);
     if (const auto* denial = std::get_if<Denial>(&outcome))
         report.why_no_policy = "no policy admits it: " + denial->refusal.cause;
@@ -58,16 +61,38 @@ void seek_least_policy(VerifyReport& report, const ChosenPrograms& entries, Cond
         report.least_policy = std::get<Policy>(std::move(outcome));
 }
 
-bool is_proven_within(uint64_t steps, const Program& program) {
-    return std::holds_alternative<Verified>(verify(program, {.analysis_budget = steps}));
-}
+/// Passes a proof on to its own observer, and gives up on it once the steps are spent.
+struct StepLimit final : Observer {
+    struct Spent {};
 
-bool is_quick(const ChosenPrograms& entries, const Conditions& conditions, size_t& slots_left) {
-    return std::ranges::all_of(entries, [&](const Object::Entry* entry) {
-        slots_left -= std::min(slots_left, entry->program.slots.size());
-        return slots_left > 0 &&
-               (entry->refusal || conditions.sandbox || is_proven_within(quick_steps, entry->program));
+    void restart() override {
+        if (inner) inner->restart();
+    }
+    void before(Pc pc, const State& state) override {
+        if (steps_left-- == 0) throw Spent();
+        if (inner) inner->before(pc, state);
+    }
+    void touch(Pc pc, const State& state, Touch touch) override {
+        if (inner) inner->touch(pc, state, touch);
+    }
+
+    Observer* inner = nullptr;
+    uint64_t steps_left = quick_steps;
+};
+
+/// Returns whether it came to an answer.
+bool seek_quickly(VerifyReport& report, const ChosenPrograms& entries, const Conditions& conditions,
+                  size_t& slots_left) try {
+    for (const Object::Entry* entry : entries) slots_left -= std::min(slots_left, entry->program.slots.size());
+    if (slots_left == 0) return false;
+    StepLimit limit;
+    seek_least_policy(report, entries, conditions, [&](Program program, Constraints constraints) {
+        limit.inner = std::exchange(constraints.observer, &limit);
+        return verify(std::move(program), constraints);
     });
+    return true;
+} catch (const StepLimit::Spent&) {
+    return false;
 }
 
 /// For the programs where packets would enter.
@@ -80,10 +105,9 @@ void seek_least_policies(const ProgramFile& file, std::vector<VerifyReport>& rep
         const Object::Entry& entry = file.program_named(report.program->name);
         if (!plan.program && has_roots && std::ranges::count(targets, &entry) > 0) continue;
         const ChosenPrograms entries = with_targets(file, entry);
-        if (plan.least_policy == VerifyPlan::Effort::whatever_it_takes ||
-            is_quick(entries, plan.conditions, slots_left))
-            seek_least_policy(report, entries, plan.conditions);
-        else
+        if (plan.least_policy == VerifyPlan::Effort::whatever_it_takes)
+            seek_least_policy(report, entries, plan.conditions, verify);
+        else if (!seek_quickly(report, entries, plan.conditions, slots_left))
             report.why_no_policy = "its least policy takes longer to work out; --least-policy does that";
     }
 }
