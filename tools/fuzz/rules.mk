@@ -71,7 +71,7 @@ fuzz-coverage: ## count the lines of vm/verify that FUZZ_SECONDS of fuzzing reac
 
 run-fuzz-coverage: $(BUILD)/weir-fuzz-counted
 	@$(RM) -r $(BUILD)/counted
-	@LLVM_PROFILE_FILE=$(BUILD)/counted/%m.raw $< $(BUILD)/counted $(or $(ONLY),verify) -seed=$(FUZZ_SEED) \
+	@LLVM_PROFILE_FILE=$(BUILD)/counted/%m.raw $< $(BUILD)/counted $(or $(ONLY),verify secrets certificates admission sandbox) -seed=$(FUZZ_SEED) \
 	    -max_total_time=$(FUZZ_SECONDS)
 	@llvm-profdata-19 merge $(BUILD)/counted/*.raw -o $(BUILD)/counted/profile
 	@llvm-cov-19 show $< -instr-profile=$(BUILD)/counted/profile -show-instantiations=false vm/verify \
