@@ -20,7 +20,7 @@ HARDENING := -fstack-protector-strong
 LDFLAGS   += -pthread -Wl,--as-needed,-z,relro,-z,now
 LDLIBS    += -lasmjit -lpcap -lbpf -lelf -lfmt
 
-# A folder's files are compiled as one unit, in a third of the time. SEPARATE=1 compiles each, which suits editing.
+# A folder's files are compiled as one unit, so its headers are read once. SEPARATE=1 compiles each, for editing.
 # Some stay apart: pcap.h and linux/bpf.h define the same names, and the fuzzers must link without the kernel's side.
 APART := $(shell grep -rlE '<pcap/pcap.h>|"tools/bench/(libpcap|dpdk).hpp"' --include='*.cpp' user tests tools) \
     user/run/machine.cpp user/run/run.cpp
