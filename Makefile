@@ -20,6 +20,10 @@ HARDENING := -fstack-protector-strong
 LDFLAGS   += -pthread -Wl,--as-needed,-z,relro,-z,now
 LDLIBS    += -lasmjit -lpcap -lbpf -lelf -lfmt
 
+# `weir` links none of this, so that it starts quickly and carries little into root.
+AGENT_SIDE      := user/agent user/host
+AGENT_LIBRARIES := -lsodium -lsqlite3 -lseccomp -lnats -ltss2-esys -ltss2-mu -ltss2-rc -ltss2-tctildr
+
 # A folder's files are compiled as one unit, so its headers are read once. SEPARATE=1 compiles each, for editing.
 # Some stay apart: pcap.h and linux/bpf.h define the same names, and the fuzzers must link without the kernel's side.
 APART := $(shell grep -rlE '<pcap/pcap.h>|"tools/bench/(libpcap|dpdk).hpp"' --include='*.cpp' user tests tools) \
@@ -33,6 +37,7 @@ objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call $(if $(SEPARATE),sources,
 link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 CORE         := $(BUILD)/libweir-core.a
+AGENTS       := $(BUILD)/libweir-agents.a
 TRAFFIC      := $(call objects,tools/traffic)
 TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle) $(TRAFFIC) $(CORE)
 
@@ -60,15 +65,22 @@ build/units/%/all.cpp: %/. Makefile
 
 units: $(call units,vm user tests tools)
 
-$(CORE): $(call objects,vm $(filter-out user/cli,$(wildcard user/*)))
+$(CORE): $(call objects,vm $(filter-out user/cli user/api $(AGENT_SIDE),$(wildcard user/*)))
+$(AGENTS): $(call objects,$(AGENT_SIDE))
+$(CORE) $(AGENTS):
 	@$(RM) $@
 	$(AR) rcsT $@ $^
 
-$(BUILD)/weir: $(call objects,user/cli) $(CORE)
+AGENT_COMMANDS := $(call objects,user/cli/agent)
+$(BUILD)/weir: $(filter-out $(AGENT_COMMANDS),$(call objects,user/cli)) $(CORE)
+	$(link)
+
+$(BUILD)/weir-agent $(BUILD)/tests: LDLIBS += $(AGENT_LIBRARIES)
+$(BUILD)/weir-agent: $(AGENT_COMMANDS) $(AGENTS) $(CORE)
 	$(link)
 
 $(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
-$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(TEST_SUPPORT)
+$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(AGENTS) $(TEST_SUPPORT)
 	$(link)
 $(BUILD)/shared-tests: $(call objects,tests/shared) $(TEST_SUPPORT)
 	$(link)
