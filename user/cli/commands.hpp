@@ -2,9 +2,9 @@
 // proceed.
 #pragma once
 
-namespace weir::cli {
+#include "user/cli/dispatch.hpp"
 
-constexpr const char* version = "0.1.0";
+namespace weir::cli {
 
 int dump_command(int argc, char** argv);
 int verify_command(int argc, char** argv);

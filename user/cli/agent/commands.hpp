@@ -1,0 +1,11 @@
+// The commands of weir-agent. They are called as weir's are.
+#pragma once
+
+namespace weir::cli {
+
+int key_command(int argc, char** argv);
+int roster_command(int argc, char** argv);
+int pack_command(int argc, char** argv);
+int inspect_command(int argc, char** argv);
+
+}  // namespace weir::cli

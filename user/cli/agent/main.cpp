@@ -1,0 +1,20 @@
+#include "user/cli/agent/commands.hpp"
+#include "user/cli/dispatch.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr Command agent_commands[] = {
+    {"key", "make or rotate a key, and print its public half", key_command},
+    {"roster", "enrol a fleet's hosts, and rotate or revoke their keys", roster_command},
+    {"pack", "link, verify and sign an agent, from its manifest", pack_command},
+    {"inspect", "explain an agent, and check every signature", inspect_command},
+};
+
+constexpr Tool agent_tool{"weir-agent", "sends programs round a fleet's kernels, and checks what comes back",
+                          agent_commands, "options go after the command"};
+
+}  // namespace
+}  // namespace weir::cli
+
+int main(int argc, char** argv) { return weir::cli::agent_tool.run(argc, argv); }
