@@ -39,7 +39,7 @@ link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 CORE         := $(BUILD)/libweir-core.a
 AGENTS       := $(BUILD)/libweir-agents.a
 TRAFFIC      := $(call objects,tools/traffic)
-TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle) $(TRAFFIC) $(CORE)
+TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle tools/process) $(TRAFFIC) $(CORE)
 
 .PHONY: all units help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:

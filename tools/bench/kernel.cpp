@@ -4,7 +4,7 @@
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
-#include "tools/bench/child.hpp"
+#include "tools/bench/workshop.hpp"
 #include "user/hook/kernel_maps.hpp"
 #include "user/hook/kernel_program.hpp"
 #include "vm/base/error.hpp"

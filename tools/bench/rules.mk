@@ -13,7 +13,7 @@ $(BUILD)/bench/samples.stamp: $(wildcard tools/traffic/*)
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/weir-bench: private LDLIBS += -lrte_bpf -lrte_eal
-$(BUILD)/weir-bench: $(call objects,tools/bench) $(TRAFFIC) $(CORE)
+$(BUILD)/weir-bench: $(call objects,tools/bench tools/process) $(TRAFFIC) $(CORE)
 	$(link)
 
 # As system headers, DPDK's are not held to this project's warnings.

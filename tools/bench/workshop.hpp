@@ -2,10 +2,12 @@
 
 #include <optional>
 
-#include "tools/bench/child.hpp"
+#include "tools/process/child.hpp"
 #include "tools/traffic/traffic.hpp"
 
 namespace weir::bench {
+
+using namespace process;
 
 enum class Tool : uint8_t { tcpdump, weir };
 /// What weir takes a filter to mean: what libpcap does, or its default.

@@ -20,8 +20,11 @@ using Mailbox = agent::PublicKey;
 
 struct CarrierSettings {
     std::string address;  ///< A spool's folder, or NATS URLs joined by commas.
-    /// For NATS: the authority that signed the servers' certificates, ours with its key, and our credentials.
-    std::filesystem::path authority, certificate, certificate_key, credentials;
+    /// The rest is for NATS. First TLS: who signed the servers' certificates, and ours with its key.
+    std::filesystem::path authority, certificate, certificate_key;
+    std::filesystem::path credentials;  ///< A .creds file.
+    std::string user;
+    std::filesystem::path password_file;
     int replicas = 1;  ///< Of the streams, if they have yet to be made.
 };
 

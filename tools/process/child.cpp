@@ -1,9 +1,10 @@
-#include "tools/bench/child.hpp"
+#include "tools/process/child.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@
 
 #include "vm/base/error.hpp"
 
-namespace weir::bench {
+namespace weir::process {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -42,6 +43,7 @@ bool redirect(int stream, const std::filesystem::path& path) {
     std::vector<char*> arguments(command.words.size() + 1);
     for (size_t i = 0; std::string & word : command.words) arguments[i++] = word.data();
     alarm(command.seconds);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (redirect(STDERR_FILENO, command.err) && redirect(STDOUT_FILENO, command.out) &&
         sched_setaffinity(0, sizeof cores, &cores) == 0)
         execvp(arguments[0], arguments.data());
@@ -79,7 +81,7 @@ Child::~Child() {
 void Child::await(std::string_view text) const {
     using namespace std::chrono_literals;
     while (read_text(command_.err).find(text) == std::string::npos) {
-        if (Clock::now() - start_ > 10s) throw failure(command_, fmt::format("never said \"{}\"", text));
+        if (Clock::now() - start_ > 30s) throw failure(command_, fmt::format("never said \"{}\"", text));
         std::this_thread::sleep_for(5ms);
     }
 }
@@ -111,4 +113,4 @@ std::string read_text(const std::filesystem::path& path) {
     return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
 }
 
-}  // namespace weir::bench
+}  // namespace weir::process

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace weir::bench {
+namespace weir::process {
 
 using Words = std::vector<std::string>;
 
@@ -32,10 +32,12 @@ public:
     explicit Child(Command command);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
-    /// Kills it, if it has not been waited for.
+    /// Kills it, if it has not been waited for. So does the end of the thread that made it.
     ~Child();
 
-    /// Waits until its standard error holds `text`. Throws an `Error` if that takes more than a few seconds.
+    pid_t id() const { return id_; }
+
+    /// Waits until its standard error holds `text`. Throws an `Error` if that takes half a minute.
     void await(std::string_view text) const;
     void interrupt() const;
     /// Throws an `Error`, with what the program said, unless it succeeds.
@@ -52,4 +54,4 @@ private:
 int available_cores();
 std::string read_text(const std::filesystem::path& path);
 
-}  // namespace weir::bench
+}  // namespace weir::process
