@@ -5,7 +5,7 @@
 #include <ranges>
 #include <thread>
 
-#include "tests/support/shell.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 #include "tools/process/broker.hpp"
 #include "tools/traffic/random.hpp"
