@@ -42,6 +42,7 @@ void Charter::check(const wire::Reader& reader) const {
         reader.require(is_name(host.name) && names.insert(host.name).second && keys.insert(host.key).second,
                        "a host is misnamed, or listed twice");
     for (const Stage& stage : stages) check_stage(stage, hosts.size(), &stage == &stages.back(), reader);
+    check_assertions(assertions, maps, reader);
 }
 
 }  // namespace weir::agent

@@ -1,7 +1,7 @@
 // What an owner signs: the manifest, with its hosts and maps resolved, and the digest of the programs.
 #pragma once
 
-#include "user/agent/state.hpp"
+#include "user/agent/formula.hpp"
 #include "user/policy/policy.hpp"
 
 namespace weir::agent {
@@ -60,8 +60,9 @@ struct Charter {
     Time expires;
     Duration patience{};             ///< How long a host may stay silent before it is routed round.
     bool reports_from_each = false;  ///< Results go home with each receipt, and are not carried.
+    std::vector<Assertion> assertions;
     WEIR_FIELDS(name, cargo, hosts, stages, maps, stay, traffic, permits, currency, ceiling, expires, patience,
-                reports_from_each)
+                reports_from_each, assertions)
 
     void check(const wire::Reader& reader) const;
 };

@@ -48,8 +48,9 @@ struct Findings {
     std::vector<Stops> stops;
     /// A replica gives the state that went, and whoever counted a vote the state that came of it.
     std::optional<SaltedState> came, went;
+    Testimony testimony;
     WEIR_FIELDS(journey, leg, ending, objection, packets, skipped, allowance, results, events, withheld, stops, came,
-                went)
+                went, testimony)
 };
 
 /// Puts them in an entry that is about to be signed, and returns what is to go beside it.
