@@ -8,14 +8,14 @@ namespace {
 /// `measure` is null for the formula's own steps.
 bool has_its_operand(const Formula::Step& step, const Formula& formula, const Formula::Measure* measure,
                      const MapTerms* map) {
-    using enum Formula::Step::Op;
-    if (step.op == circumstance) return step.operand < circumstance_names.size();
-    if (step.op == Formula::Step::Op::measure) return !measure && step.operand < formula.measures.size();
-    if (step.op != key && step.op != value && step.op != old_value) return true;
+    using Op = Formula::Step::Op;
+    if (step.op == Op::circumstance) return step.operand < circumstance_names.size();
+    if (step.op == Op::measure) return !measure && step.operand < formula.measures.size();
+    if (step.op != Op::key && step.op != Op::value && step.op != Op::old_value) return true;
     if (!measure || step.operand >= measure->parts.size()) return false;
     const Field& part = measure->parts[step.operand];
     return std::has_single_bit(part.size) && part.size <= sizeof(uint64_t) &&
-           uint64_t{part.offset} + part.size <= (step.op == key ? map->key_size : map->value_size);
+           uint64_t{part.offset} + part.size <= (step.op == Op::key ? map->key_size : map->value_size);
 }
 
 void check_steps(const Formula& formula, const Formula::Measure* measure, const MapTerms* map,
