@@ -55,7 +55,8 @@ $(BUILD)/objects/%.o: %.cpp
 
 # These would take longer to optimise than they ever run.
 $(BUILD)/objects/tests/%.o $(BUILD)/objects/build/units/tests/%.o: override CXXFLAGS += -O0
-build/sanitize/objects/build/units/user/cli/%.o: override CXXFLAGS += -O0
+$(foreach folder,cli api host agent domain attach policy hook,build/sanitize/objects/build/units/user/$(folder)/%.o): \
+    override CXXFLAGS += -O0
 
 # The folder's own time tells when a file has come or gone.
 .PRECIOUS: build/units/%/all.cpp
@@ -102,12 +103,13 @@ CODE = $(shell find vm user kernel filters tests tools -name '*.[ch]pp' -o -name
 format: ## rewrite the code in the project's layout
 	clang-format-19 -i $(CODE)
 
-lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## check layout, clang-tidy and shell scripts
+lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## check layout, layers, clang-tidy and scripts
+	tools/check-layers
 	clang-format-19 --dry-run --Werror $(CODE)
 	shellcheck $(shell grep -rl '^#!/usr/bin/env bash' .ci tools)
 
 build/tidy/%.ok: %.cpp .clang-tidy $(CODE)
-	clang-tidy-19 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
+	clang-tidy-22 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 # Two headers that define one name would otherwise link without a word, and share each other's inline functions.
