@@ -18,16 +18,21 @@ Policy grant(const Policy& host, const Policy& permits, std::string_view owner);
 /// Throws an `Error` if the section is misspelt, or there is no such map.
 std::optional<Duty> duty_of(const Object::Entry& entry);
 
+/// The parts of a visit in which aides run, in order. Meeting maps are sifted once the meeting is over.
+enum class Phase : uint8_t { arrival, after_stay, after_meeting, departure, last = departure };
+
 /// An arrival, sifting or departure program. It is written as XDP, and its packet is what kernel/weir_agent.h lays out.
 struct Aide {
     Duty duty;
+    Phase phase;
     Verified program;
     uint64_t price;  ///< Of each run. It is the worst case, so that the bill tells nothing of the path.
+    std::set<MapIndex> reads, writes;  ///< The maps that its code names, and those of them that it can change.
 };
 
 struct Admitted {
     Clearance clearance;      ///< Of the programs that take packets. Its labels are those of the whole cargo.
-    std::vector<Aide> aides;  ///< In the cargo's order, and for the same maps.
+    std::vector<Aide> aides;  ///< In the order in which they run. Their maps are the cargo's, without the ledger.
 
     bool is_secret(MapIndex map) const { return clearance.oversight.map_labels[map] & secret_label; }
 };
@@ -39,6 +44,9 @@ std::variant<Admitted, Denial> admit_cargo(const Cargo& cargo, std::span<const M
 /// The least policy under which that succeeds.
 std::variant<Policy, Denial> least_permits(const Cargo& cargo, std::span<const MapTerms> maps,
                                            const AdmissionOptions& options = {});
+
+/// Whether it holds entries that programs can change, which is what travels and is checkpointed.
+bool holds_entries(const MapSpec& map);
 
 Objection objection_to(const Cargo& cargo, const Denial& denial);
 

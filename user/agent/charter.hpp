@@ -44,6 +44,13 @@ struct Stay {
     WEIR_FIELDS(time, packets)
 };
 
+/// The last stage is a meeting with another owner's agent, at one host or as clones at two. No packet is seen there.
+struct Rendezvous {
+    PublicKey partner;
+    Duration wait{};
+    WEIR_FIELDS(partner, wait)
+};
+
 struct Charter {
     static constexpr std::string_view purpose = "charter";
 
@@ -61,8 +68,9 @@ struct Charter {
     Duration patience{};             ///< How long a host may stay silent before it is routed round.
     bool reports_from_each = false;  ///< Results go home with each receipt, and are not carried.
     std::vector<Assertion> assertions;
+    std::optional<Rendezvous> rendezvous;
     WEIR_FIELDS(name, cargo, hosts, stages, maps, stay, traffic, permits, currency, ceiling, expires, patience,
-                reports_from_each, assertions)
+                reports_from_each, assertions, rendezvous)
 
     void check(const wire::Reader& reader) const;
 };

@@ -49,8 +49,11 @@ struct Findings {
     /// A replica gives the state that went, and whoever counted a vote the state that came of it.
     std::optional<SaltedState> came, went;
     Testimony testimony;
+    std::vector<std::string> left_behind;  ///< Results that the limit on bytes, or the currency, did not cover.
+    uint64_t lost_events = 0;              ///< For the same reasons.
+    std::vector<PublicKey> met;            ///< The owners of the agents that it met.
     WEIR_FIELDS(journey, leg, ending, objection, packets, skipped, allowance, results, events, withheld, stops, came,
-                went, testimony)
+                went, testimony, left_behind, lost_events, met)
 };
 
 /// Puts them in an entry that is about to be signed, and returns what is to go beside it.

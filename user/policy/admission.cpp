@@ -102,12 +102,13 @@ private:
     void meter_confined(bool is_entry) { admission_.programs.push_back(fit_for_hardening(metered(is_entry))); }
 
     Verified fit_for_hardening(Program program) const {
+        if (!policy_.hardened) return finished(std::move(program));
+        Surveyed plain = prove(with_final_maps(std::move(program)), verdicts());
         try {
-            if (auto fitted = policy_.hardened ? without_stores_over_spills(prove(program)) : std::nullopt)
-                return finished(*std::move(fitted));
+            if (auto fitted = without_stores_over_spills(plain)) return finished(*std::move(fitted));
         } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): recent kernels take it as it is.
         }
-        return finished(std::move(program));
+        return std::move(plain.verified);
     }
 
     Program metered(bool is_entry) const {
@@ -124,9 +125,13 @@ private:
         return meter(confined_[current_], metering, admission_.ledger);
     }
 
-    Verified finished(Program program) const {
+    Program with_final_maps(Program program) const {
         if (!admission_.programs.empty()) program.maps = admission_.programs.front().program().maps;
-        Judgement judgement = options_.prover(std::move(program), verdicts());
+        return program;
+    }
+
+    Verified finished(Program program) const {
+        Judgement judgement = options_.prover(with_final_maps(std::move(program)), verdicts());
         if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(*refusal);
         return std::get<Verified>(std::move(judgement));
     }

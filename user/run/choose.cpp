@@ -22,6 +22,8 @@ const Object::Entry& obvious_program(const ProgramFile& file, const Hook* hook) 
     for (const Object::Entry& entry : file.object.programs) choices.push_back(&entry);
     if (choices.empty()) throw Error(file.name, "holds no programs");
     narrow(choices, [](const Object::Entry* entry) { return entry->program.hook != nullptr; });
+    narrow(choices,
+           [](const Object::Entry* entry) { return !entry->section.starts_with("weir/"); });  // An agent's own.
     narrow(choices, [&](const Object::Entry* entry) { return entry->program.hook == hook; });
     narrow(choices, [&](const Object::Entry* entry) { return std::ranges::count(targets, entry) == 0; });
     if (choices.size() == 1) return *choices.front();
