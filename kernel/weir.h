@@ -4,7 +4,7 @@
 //     struct weir_packet packet;
 //     if (weir_parse(frame, &packet) && weir_has_header(&packet, IPPROTO_TCP)) ...
 //
-// Everything is inlined, so a program pays only for the fields that it reads.
+// Everything is inlined, so a program pays only for the fields that it reads. For assertions, see weir_assert.h.
 #pragma once
 
 #include <linux/bpf.h>

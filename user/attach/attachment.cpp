@@ -7,6 +7,7 @@
 #include "user/attach/dispatcher.hpp"
 #include "user/attach/kernel_objects.hpp"
 #include "user/attach/terms.hpp"
+#include "user/run/assertions.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -54,6 +55,7 @@ Attachment::Attachment(const ProgramSet& programs, const AttachOptions& options)
 void Attachment::load(const ProgramSet& programs, const AttachOptions& options, const attach::Lease& lease,
                       const attach::Tenant* replaced) {
     const Types* types = programs.types.get();
+    code_hash_ = hash_of_code(programs.programs);
     description_ = {.name = programs.own_name(),
                     .source = programs.source,
                     .target = options.place.hook == &cgroup_hook

@@ -60,6 +60,7 @@ public:
     const attach::Lease& lease() const { return tenant_.lease; }
     bool is_detached() const { return lease().owner == 0; }
     const attach::Description& description() const { return description_; }
+    uint64_t code_hash() const { return code_hash_; }
     /// These can be read and written while the programs run, and afterwards.
     const KernelMaps& maps() const { return *maps_; }
     /// The names of those that were taken over from a replaced attachment.
@@ -81,6 +82,7 @@ private:
 
     std::filesystem::path pins_;
     attach::Description description_;
+    uint64_t code_hash_ = 0;
     std::optional<KernelMaps> maps_;
     std::vector<std::string> kept_maps_;
     std::vector<std::string> renewed_maps_;

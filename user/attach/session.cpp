@@ -50,6 +50,7 @@ Report Session::finish() {
     const bool may_empty = attachment_.state() != Attachment::State::replaced;
     for (const MapIndex index : maps.usual()) report_.maps.push_back(maps.contents(index, may_empty));
     report_.accounts = maps.accounts();
+    report_.code = attachment_.code_hash();
     report_.withheld = maps.withheld();
     return std::move(report_);
 }

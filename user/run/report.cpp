@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "user/object/assertion_records.hpp"
 #include "user/object/values.hpp"
+#include "user/run/assertions.hpp"
 
 namespace weir {
 namespace {
@@ -103,6 +105,7 @@ Json outline_of(const Report& report) {
     if (report.accounts) json.update(to_json(*report.accounts));
     if (report.accounts && report.accounts->bill) json["withheld"] = Json::array();
     for (const Withheld& withheld : report.withheld) json["withheld"].push_back(withheld.map);
+    add_assertions(json, report);
     json["printk"] = std::move(printed);
     json["events"] = std::move(events);
     return json;
@@ -114,7 +117,8 @@ std::string as_json(const Report& report) {
     for (const auto& [name, part] : outline.items()) parts.push_back(field(name, laid_out(part, 1)));
     Lines maps;
     for (const MapContents& map : report.maps)
-        maps.push_back(field(map.spec->name, block("[]", entries_of(map, report.types), 2)));
+        if (!holds_assertions(map.spec->name))
+            maps.push_back(field(map.spec->name, block("[]", entries_of(map, report.types), 2)));
     parts.push_back(field("maps", block("{}", maps, 1)));
     return block("{}", parts, 0) + '\n';
 }

@@ -43,6 +43,7 @@ struct Report {
     std::vector<Printed> printed;
     std::optional<Accounts> accounts;  ///< Under a policy or in the sandbox.
     std::vector<Withheld> withheld;
+    uint64_t code = 0;  ///< See `hash_of_code`.
 };
 
 nlohmann::ordered_json to_json(const Event& event, const Types* types);

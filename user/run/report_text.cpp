@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "user/object/assertion_records.hpp"
 #include "user/object/values.hpp"
+#include "user/run/assertions.hpp"
 #include "user/run/report.hpp"
 #include "user/run/source_place.hpp"
 #include "user/run/table.hpp"
@@ -86,6 +88,7 @@ std::string entry_table(const MapContents& map, const Types* types) {
 
 std::string as_text(const MapContents& map, const Types* types, size_t max_rows) {
     const MapSpec& spec = *map.spec;
+    if (holds_assertions(spec.name)) return assertion_table(map);
     const ValueFormat keys = key_format(types, spec);
     const ValueFormat values = value_format(types, spec);
     if (spec.is_global_data && values.type != 0) return variable_table(map, values);
@@ -136,7 +139,7 @@ std::string as_text(const Withheld& withheld) {
 }
 
 std::string as_text(const Report& report, size_t max_rows) {
-    std::string text = verdict_table(report);
+    std::string text = verdict_table(report) + code_line(report);
     if (report.accounts) text += '\n' + as_text(*report.accounts);
     for (const MapContents& map : report.maps) text += '\n' + as_text(map, report.types, max_rows);
     for (const Withheld& withheld : report.withheld) text += '\n' + as_text(withheld);

@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include "user/hook/helper_calls.hpp"
+#include "user/run/assertions.hpp"
 #include "user/run/supplied.hpp"
 
 namespace weir {
@@ -123,6 +124,7 @@ Report Run::finish() {
     }
     if (oversight_.ledger)
         report_.accounts = oversight_.accounts_in(contents_of(*oversight_.ledger).entries.front().value);
+    report_.code = hash_of_code(programs_);
     report_.withheld = withheld_from(plan_.audience, oversight_.secrecy);
     return std::move(report_);
 }

@@ -47,7 +47,7 @@ Json parse(const std::string& text, const std::string& file) try {
 void check_parts(const Json& json, const std::string& file) {
     if (!json.is_object()) throw Error(file, "is not a JSON object", "start from what weir run --json writes");
     Json model = outline_of(Report{.hook = &xdp_hook, .accounts = Accounts{Account()}});
-    model["maps"] = Json::object();
+    model.update({{"code", ""}, {"assertions", Json::array()}, {"maps", Json::object()}});
     for (const auto& [name, part] : json.items()) {
         if (!model.contains(name))
             throw Error(file, fmt::format("a report has no part \"{}\"", name),
