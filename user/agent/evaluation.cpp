@@ -179,7 +179,7 @@ std::string readings_text(const Formula& formula, const Evaluation& evaluation, 
         name_circumstances(measure.term);
     }
     for (const uint64_t index : named)
-        readings.push_back(fmt::format("{} = {}", circumstance_names[index], numbers_of(circumstances)[index]));
+        readings.push_back(fmt::format("visit.{} = {}", circumstance_names[index], numbers_of(circumstances)[index]));
     return fmt::format("{}", fmt::join(readings, ", "));
 }
 

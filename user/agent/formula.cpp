@@ -52,6 +52,11 @@ void check_formula(const Formula& formula, const std::vector<MapTerms>& maps, co
 
 void check_assertions(const std::vector<Assertion>& all, const std::vector<MapTerms>& maps,
                       const wire::Reader& reader) {
+    for (const MapTerms& map : maps)
+        reader.require(!map.twin_of || (*map.twin_of < maps.size() && map.role == MapTerms::Role::local &&
+                                        map.key_size == maps[*map.twin_of].key_size &&
+                                        map.value_size == maps[*map.twin_of].value_size),
+                       "a twin's map is unlike its model");
     size_t length = 0;
     for (const Assertion& assertion : all) {
         check_formula(assertion.formula, maps, reader);

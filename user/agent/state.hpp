@@ -42,7 +42,9 @@ struct MapTerms {
     uint32_t key_size = 0;
     uint32_t value_size = 0;
     std::vector<Field> numbers;  ///< In order, and they do not overlap.
-    WEIR_FIELDS(name, role, place, key_size, value_size, numbers)
+    /// For the copy that a twin keeps (see witness.hpp), the map whose contents it takes just before the first packet.
+    std::optional<uint32_t> twin_of;
+    WEIR_FIELDS(name, role, place, key_size, value_size, numbers, twin_of)
 
     size_t entry_size() const { return size_t{key_size} + value_size; }
     void check(const wire::Reader& reader) const;

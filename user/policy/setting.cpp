@@ -92,10 +92,14 @@ Setting Setting::parse(std::string_view text, std::string_view file) try {
                 is_encoding ? "save it as UTF-8 text" : remedy_for_syntax(line_of(text, where.line)));
 }
 
-void Setting::fail(std::string_view cause, std::string_view remedy) const {
+std::string Setting::place() const {
     const bool is_root = &node_->value == &node_->file->root;
-    throw Error(is_root ? node_->file->name : place_in(node_->file->name, node_->value.source().begin), cause, remedy);
+    return is_root ? node_->file->name : place_in(node_->file->name, node_->value.source().begin);
 }
+
+uint32_t Setting::line() const { return node_->value.source().begin.line; }
+
+void Setting::fail(std::string_view cause, std::string_view remedy) const { throw Error(place(), cause, remedy); }
 
 void Setting::fail_expecting(std::string_view what, std::string_view example) const {
     std::ostringstream type;

@@ -44,6 +44,9 @@ public:
     bool is_table() const;
     bool is_text() const;
 
+    /// As an error starts, such as "agent.toml:12".
+    std::string place() const;
+    uint32_t line() const;
     [[noreturn]] void fail(std::string_view cause, std::string_view remedy = {}) const;
 
 private:

@@ -1,0 +1,281 @@
+// The language of docs/assertions.md, by recursive descent.
+#include <fmt/core.h>
+#include <linux/bpf.h>
+
+#include <algorithm>
+
+#include "user/agent/evaluation.hpp"
+#include "user/agent/formula_names.hpp"
+#include "user/agent/witness.hpp"
+#include "user/object/assertion_records.hpp"
+#include "user/policy/setting.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::agent {
+namespace compiling {
+namespace {
+
+using Op = Formula::Step::Op;
+using Steps = Formula::Steps;
+using Measure = Formula::Measure;
+using Signs = std::initializer_list<std::pair<std::string_view, Op>>;
+
+Steps constant(uint64_t number) { return {{Op::constant, number}}; }
+
+Steps joined(Steps left, Op op, const Steps& right) {
+    left.insert(left.end(), right.begin(), right.end());
+    left.push_back({op});
+    return left;
+}
+
+Steps negated(Steps steps) { return joined(std::move(steps), Op::equal, constant(0)); }
+
+class Compiler {
+public:
+    Compiler(std::string_view text, std::string_view place, const Object& object, const std::vector<MapTerms>& maps)
+        : tokens_(text, place), names_(object, maps, tokens_), formula_{std::string(text)} {}
+
+    Formula run() {
+        formula_.steps = condition();
+        tokens_.expect("");
+        limit(formula_.steps);
+        if (length_of(formula_) > max_assertion_steps) fail_for_size();
+        return std::move(formula_);
+    }
+
+private:
+    Steps condition() {
+        if (++nesting_ > max_formula_depth) fail_for_size();
+        Steps steps = chain({{"unless", Op::either}, {"or", Op::either}}, &Compiler::conjunction);
+        --nesting_;
+        return steps;
+    }
+    Steps conjunction() { return chain({{"and", Op::both}}, &Compiler::negation); }
+    Steps negation() { return tokens_.take("not") ? negated(comparison()) : comparison(); }
+    Steps sum() { return chain({{"+", Op::add}, {"-", Op::subtract}}, &Compiler::product); }
+    Steps product() {
+        return chain({{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::remainder}, {"&", Op::bits}},
+                     &Compiler::signed_operand);
+    }
+    Steps signed_operand() { return tokens_.take("-") ? joined(constant(0), Op::subtract, operand()) : operand(); }
+
+    /// As in mathematics, `a < b < c` says both.
+    Steps comparison() {
+        const Signs signs = {{"==", Op::equal},   {"!=", Op::unequal}, {"<", Op::less},
+                             {"<=", Op::at_most}, {">", Op::greater},  {">=", Op::at_least}};
+        Steps whole;
+        Steps left = sum();
+        while (const auto op = take_sign(signs)) {
+            const Steps right = sum();
+            const Steps one = joined(std::exchange(left, right), *op, right);
+            whole = whole.empty() ? one : joined(std::move(whole), Op::both, one);
+            limit(whole);
+        }
+        return whole.empty() ? left : whole;
+    }
+
+    Steps chain(Signs signs, Steps (Compiler::*side)()) {
+        Steps steps = (this->*side)();
+        while (const auto op = take_sign(signs)) steps = joined(std::move(steps), *op, (this->*side)());
+        return steps;
+    }
+
+    std::optional<Op> take_sign(Signs signs) {
+        for (const auto& [sign, op] : signs)
+            if (tokens_.take(sign)) return op;
+        return std::nullopt;
+    }
+
+    Steps operand() {
+        if (tokens_.at_number()) return constant(tokens_.take_number());
+        if (tokens_.take("(")) return closed(condition());
+        if (!tokens_.at_name()) tokens_.fail_expecting("a number or a name");
+        const std::string_view name = tokens_.take();
+        if (tokens_.take("(")) return call(name);
+        if (name.starts_with("visit.")) return {{Op::circumstance, names_.circumstance(name.substr(6))}};
+        return measure_ ? part(name) : variable(name);
+    }
+
+    Steps closed(Steps steps) {
+        tokens_.expect(")");
+        return steps;
+    }
+
+    Steps call(std::string_view name) {
+        if (name == "old") return with(is_old_);
+        if (measure_) tokens_.fail(fmt::format("{}() is inside another function of a map", name), "move it outside");
+        if (name == "twin") return with(is_twin_);
+        if (name == "count") return over_entries(name, Measure::Kind::count);
+        if (name == "sum") return over_entries(name, Measure::Kind::sum);
+        if (name == "min") return over_entries(name, Measure::Kind::min);
+        if (name == "max") return over_entries(name, Measure::Kind::max);
+        if (name == "all") return over_entries(name, Measure::Kind::all);
+        if (name == "any") return joined(over_entries(name, Measure::Kind::count), Op::greater, constant(0));
+        if (name == "checksum") return checksum(name);
+        if (name == "full") return fullness();
+        if (name == "runs") return counter(name, tally::runs);
+        if (name == "overlaps") return counter(name, tally::overlaps);
+        if (name == "stored") return counter(name, tally::stored(seen(whole_map())));
+        if (name == "refused") return counter(name, tally::refused(seen(whole_map())));
+        tokens_.fail(fmt::format("there is no function {}", name),
+                     suggestion(name, {"count", "sum", "min", "max", "all", "any", "checksum", "full", "old", "twin",
+                                       "runs", "overlaps", "stored", "refused"}));
+    }
+
+    Steps with(bool& flag) {
+        const bool before = std::exchange(flag, true);
+        Steps steps = closed(condition());
+        flag = before;
+        if (is_old_ ? is_twin_ || &flag == &is_twin_ : is_twin_ && &flag == &is_old_)
+            tokens_.fail("a twin has no past", "take old() of the map itself");
+        return steps;
+    }
+
+    /// `sum(flows.bytes)`, `sum(flows: bytes - packets)` or `count(flows)`.
+    Steps over_entries(std::string_view name, Measure::Kind kind) {
+        if (!tokens_.at_name()) tokens_.fail_expecting("a map");
+        const auto [map, path] = names_.map(tokens_.take());
+        Measure measure = measure_of(map, kind);
+        measure_ = &measure;
+        if (path.empty() && tokens_.take(":"))
+            measure.term = condition();
+        else
+            measure.term = path.empty() && kind == Measure::Kind::count ? constant(1) : part(path);
+        measure_ = nullptr;
+        tokens_.expect(")");
+        return add(std::move(measure), tokens_.since(name));
+    }
+
+    Steps part(std::string_view path) {
+        const auto [field, is_in_key] = names_.part(map_, path);
+        measure_->parts.push_back({{}, field.offset, field.size, field.is_signed, field.is_big_endian});
+        const Op op = is_in_key ? Op::key : is_old_ && !measure_->on_arrival ? Op::old_value : Op::value;
+        return {{op, measure_->parts.size() - 1}};
+    }
+
+    Steps variable(std::string_view name) {
+        const uint32_t map = names_.variable(name).map;
+        const Field field = names_.part(map, name).field;
+        if (!names_.spec(map).frozen) return single(measure_of(map, Measure::Kind::sum), field, name);
+        Blob data = names_.spec(map).data;
+        data.resize(names_.spec(map).value_size);
+        const Field::Number number = field.read(data);
+        return number < 0 ? joined(constant(0), Op::subtract, constant(-number)) : constant(number);
+    }
+
+    Steps counter(std::string_view name, uint32_t offset) {
+        tokens_.expect(")");
+        return single({.map = names_.tally(), .on_arrival = is_old_}, {.offset = offset, .size = sizeof(uint64_t)},
+                      tokens_.since(name));
+    }
+
+    Steps single(Measure measure, const Field& field, std::string_view text) {
+        measure.parts = {field};
+        measure.term = {{Op::value, 0}};
+        return add(std::move(measure), text);
+    }
+
+    Steps checksum(std::string_view name) {
+        const Measure measure = measure_of(whole_map(), Measure::Kind::checksum);
+        tokens_.expect(")");
+        return add(measure, tokens_.since(name));
+    }
+
+    /// Linux hands an LRU map's free entries to its CPUs in batches, so it starts to evict long before the map is full.
+    Steps fullness() {
+        constexpr uint32_t room_in_batches = 128 * 128;
+        const uint32_t map = whole_map();
+        const MapSpec& spec = names_.spec(map);
+        const bool evicts = spec.type == BPF_MAP_TYPE_LRU_HASH || spec.type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+        const uint32_t live_limit = spec.max_entries - (evicts ? std::min(spec.max_entries, room_in_batches) : 0);
+        Measure measure = measure_of(map, Measure::Kind::count);
+        measure.term = constant(1);
+        const Steps count = add(std::move(measure), fmt::format("count({})", spec.name));
+        const Steps is_live = {{Op::circumstance, names_.circumstance("live")}};
+        const Steps margin = joined(is_live, Op::multiply, constant(spec.max_entries - live_limit));
+        return closed(joined(joined(count, Op::add, margin), Op::at_least, constant(spec.max_entries)));
+    }
+
+    uint32_t whole_map() {
+        if (!tokens_.at_name()) tokens_.fail_expecting("a map");
+        const auto [map, path] = names_.map(tokens_.take());
+        if (!path.empty()) tokens_.fail("this function takes a whole map", "write only " + names_.spec(map).name);
+        return map;
+    }
+
+    uint32_t seen(uint32_t map) const { return is_twin_ ? names_.twin_of(map) : map; }
+
+    Measure measure_of(uint32_t map, Measure::Kind kind) {
+        map_ = map;
+        const MapSpec& spec = names_.spec(map);
+        return {
+            .kind = kind, .map = seen(map), .on_arrival = is_old_, .array_size = is_array(spec) ? spec.max_entries : 0};
+    }
+
+    /// One that is written twice is taken once.
+    Steps add(Measure measure, std::string_view text) {
+        limit(measure.term);
+        measure.text = is_old_ || is_twin_ ? fmt::format("{}({})", is_old_ ? "old" : "twin", text) : text;
+        auto& measures = formula_.measures;
+        const size_t index = std::ranges::find(measures, measure.text, &Measure::text) - measures.begin();
+        if (index == measures.size()) measures.push_back(std::move(measure));
+        return {{Op::measure, index}};
+    }
+
+    void limit(const Steps& steps) const {
+        size_t depth = 0;
+        for (const Formula::Step& step : steps)
+            if ((takes_two(step.op) ? --depth : ++depth) > max_formula_depth) fail_for_size();
+        if (steps.size() > max_assertion_steps) fail_for_size();
+    }
+
+    [[noreturn]] void fail_for_size() const { tokens_.fail("this formula is too involved", "divide it into several"); }
+
+    FormulaTokens tokens_;
+    FormulaNames names_;
+    Formula formula_;
+    Measure* measure_ = nullptr;  ///< Whose term is being read,
+    uint32_t map_ = 0;            ///< and the map that names its fields.
+    bool is_old_ = false;
+    bool is_twin_ = false;
+    size_t nesting_ = 0;
+};
+
+}  // namespace
+}  // namespace compiling
+
+Formula compile_formula(std::string_view text, std::string_view place, const Object& object,
+                        const std::vector<MapTerms>& maps) {
+    return compiling::Compiler(text, place, object, maps).run();
+}
+
+std::vector<Assertion> compile_assertions(const std::vector<AssertionText>& texts, const Object& object,
+                                          const std::vector<MapTerms>& maps) {
+    std::vector<Assertion> assertions;
+    for (size_t length = 0; const auto& [kind, text, place, line] : texts) {
+        assertions.push_back({kind, line, compile_formula(text, place, object, maps)});
+        length += length_of(assertions.back().formula);
+        if (assertions.size() > max_assertions || length > max_assertion_steps)
+            throw Error(place,
+                        fmt::format("an agent has at most {} assertions, of {} steps in all", max_assertions,
+                                    max_assertion_steps),
+                        "drop some, or move them into the program");
+    }
+    return assertions;
+}
+
+std::vector<AssertionText> read_assertions(const Setting& setting) {
+    const Setting::Words kinds(assertion_kinds.begin(), assertion_kinds.end());
+    std::vector<AssertionText> texts;
+    for (const Setting& table : setting.is_table() ? std::vector{setting} : setting.items()) {
+        table.allow_only(kinds);
+        for (const Setting& member : table.members()) {
+            const auto kind = static_cast<Assertion::Kind>(std::ranges::find(kinds, member.key()) - kinds.begin());
+            for (const Setting& one : member.is_text() ? std::vector{member} : member.items())
+                texts.push_back({kind, one.text(), one.place(), one.line()});
+        }
+    }
+    return texts;
+}
+
+}  // namespace weir::agent

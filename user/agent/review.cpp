@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "user/agent/evaluation.hpp"
+#include "user/agent/witness.hpp"
+#include "user/object/assertion_records.hpp"
+#include "user/object/values.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::agent {
+namespace {
+
+class AssertionReview {
+public:
+    using Outcome = Ruling::Outcome;
+
+    AssertionReview(const Charter& charter, const Cargo& cargo, const Findings& findings)
+        : charter_(charter), object_(cargo.file.object), findings_(findings) {
+        const auto reworked = charter.assertions.empty() ? std::set<MapIndex>() : reworked_maps(cargo);
+        for (uint32_t map = 0; map < charter.maps.size(); ++map) {
+            if (charter.maps[map].role != MapTerms::Role::result || is_withheld(map)) continue;
+            if (charter.assertions.empty() || reworked.contains(map)) continue;
+            const auto found = findings.results.find(map);
+            results_[map] = found != findings.results.end() ? found->second : MapImage();
+        }
+    }
+
+    std::vector<Ruling> run() {
+        for (size_t index = 0; index < charter_.assertions.size(); ++index) review(index);
+        for (uint32_t map = 0; map < charter_.maps.size(); ++map)
+            if (holds_assertions(charter_.maps[map].name) && !charter_.maps[map].twin_of) review_records(map);
+        return std::move(rulings_);
+    }
+
+private:
+    /// Those that may have changed between the last check and going home.
+    static std::set<MapIndex> reworked_maps(const Cargo& cargo) {
+        std::set<MapIndex> maps;
+        for (size_t index = 0; const Duty& duty : cargo.duties) {
+            const Program& program = cargo.file.object.programs[index++].program;
+            if (duty.kind == Duty::Kind::sifting) maps.insert(duty.map);
+            if (duty.kind != Duty::Kind::sifting && duty.kind != Duty::Kind::departure) continue;
+            maps.merge(habits_of(program).changed);
+        }
+        return maps;
+    }
+
+    bool is_withheld(uint32_t map) const { return std::ranges::count(findings_.withheld, charter_.maps[map].name); }
+    bool has_stayed() const {
+        return findings_.ending != Findings::Ending::moved_on && findings_.ending != Findings::Ending::failed;
+    }
+
+    void review(size_t index) {
+        const Assertion& assertion = charter_.assertions[index];
+        const auto& snapshots = findings_.testimony.snapshots;
+        Ruling& ruling =
+            rulings_.emplace_back(Ruling{assertion.kind, Outcome::held, fmt::format("manifest:{}", assertion.line),
+                                         printable(assertion.formula.text)});
+        try {
+            std::tie(ruling.outcome, ruling.detail) =
+                rule(assertion, index < snapshots.size() ? snapshots[index] : Snapshot());
+        } catch (const Error& error) {
+            std::tie(ruling.outcome, ruling.detail) = std::pair(Outcome::belied, error.what());
+        }
+        ruling.detail = printable(ruling.detail);
+    }
+
+    std::pair<Outcome, std::string> rule(const Assertion& assertion, const Snapshot& snapshot) const {
+        const Formula& formula = assertion.formula;
+        const bool is_last_due = has_stayed() && is_due(assertion, Moment::departure);
+        if (snapshot.checks == 0) return unchecked(assertion, is_last_due);
+        if (findings_.testimony.code != charter_.cargo) return {Outcome::belied, "the host ran other code"};
+        if (snapshot.measures.size() != formula.measures.size()) return {Outcome::belied, "its snapshot is malformed"};
+        if (snapshot.failures == 0 && is_last_due && snapshot.moment != Moment::departure)
+            return {Outcome::omitted, "it was not checked on departure"};
+
+        Evaluation seen{.culprit = snapshot.culprit};
+        for (const Reading& reading : snapshot.measures) seen.measures.push_back(number_in(reading));
+        if (snapshot.moment == Moment::departure)
+            if (auto lie = lie_in(formula, snapshot.circumstances, seen.measures)) return {Outcome::belied, *lie};
+        seen.value = conclude(formula, seen.measures, snapshot.circumstances);
+        if (assertion.kind == Assertion::Kind::probe)
+            return {Outcome::held, fmt::format("{}, after {} packets and {} ms, in code {}", seen.value,
+                                               snapshot.circumstances.packets, snapshot.circumstances.milliseconds,
+                                               short_hex(findings_.testimony.code))};
+        const std::string readings = readings_text(formula, seen, snapshot.circumstances);
+        if (seen.value != 0 && snapshot.failures == 0) return {Outcome::held, readings};
+        constexpr std::string_view moments[] = {"on arrival", "at a checkpoint", "on departure"};
+        return {Outcome::failed, fmt::format("{}: {}{}", moments[static_cast<size_t>(snapshot.moment)], readings,
+                                             culprit_text(formula, seen))};
+    }
+
+    std::pair<Outcome, std::string> unchecked(const Assertion& assertion, bool is_last_due) const {
+        // A policy may withhold a map that is no result, and the findings list only those.
+        const auto may_be_withheld = [&](const Formula::Measure& measure) {
+            return charter_.maps[measure.map].role == MapTerms::Role::result ? is_withheld(measure.map)
+                                                                             : handles_secrets();
+        };
+        if (std::ranges::any_of(assertion.formula.measures, may_be_withheld))
+            return {Outcome::unknown, "the host's policy withholds what it reads"};
+        if (findings_.ending == Findings::Ending::failed || (!is_last_due && !is_due(assertion, Moment::arrival)))
+            return {Outcome::unknown, "the agent did not stay"};
+        return {Outcome::omitted, "the host has no snapshot of it"};
+    }
+
+    bool handles_secrets() const {
+        return !findings_.withheld.empty() || !charter_.permits.held.empty() || !charter_.permits.released.empty();
+    }
+
+    /// Holds a snapshot from departure to the rest of the findings.
+    std::optional<std::string> lie_in(const Formula& formula, const Circumstances& said,
+                                      std::span<const Field::Number> measures) const {
+        if (said.packets != findings_.packets || said.skipped != findings_.skipped)
+            return fmt::format("it was checked after {} packets, but the host reports {}", said.packets,
+                               findings_.packets);
+        const Scene scene{charter_.maps, results_, unknown_, said};
+        for (size_t index = 0; const Formula::Measure& measure : formula.measures) {
+            Blob culprit;
+            const auto own = take_measure(measure, scene, culprit);
+            if (own && *own != measures[index])
+                return fmt::format("the host says that {} was {}, but its results give {}", measure.text,
+                                   measures[index], *own);
+            ++index;
+        }
+        return std::nullopt;
+    }
+
+    std::string culprit_text(const Formula& formula, const Evaluation& seen) const {
+        for (size_t index = 0; const Formula::Measure& measure : formula.measures) {
+            if (seen.measures[index++] != 0 || measure.kind != Formula::Measure::Kind::all) continue;
+            const MapSpec& map = (*object_.maps)[measure.map];
+            if (seen.culprit.size() != charter_.maps[measure.map].entry_size()) break;
+            const Bytes entry = seen.culprit;
+            return fmt::format(", as {} has {}",
+                               key_format(object_.types.get(), map).to_text(entry.first(map.key_size)),
+                               value_format(object_.types.get(), map).to_text(entry.subspan(map.key_size)));
+        }
+        return {};
+    }
+
+    void review_records(uint32_t map) {
+        const MapSpec& spec = (*object_.maps)[map];
+        const auto found = findings_.results.find(map);
+        const bool is_here =
+            found != findings_.results.end() && found->second.size() == charter_.maps[map].entry_size();
+        const Bytes value = is_here ? Bytes(found->second).subspan(spec.key_size) : Bytes(spec.data);
+        for (const AssertionRecord& record : assertion_records(spec.data, value)) {
+            Ruling ruling{static_cast<Assertion::Kind>(record.kind), Outcome::held, record.place(), record.condition,
+                          record.outcome()};
+            if (!is_here) {
+                const bool is_owed = charter_.maps[map].role == MapTerms::Role::result && !is_withheld(map) &&
+                                     findings_.ending != Findings::Ending::failed;
+                ruling.outcome = is_owed ? Outcome::omitted : Outcome::unknown;
+                ruling.detail = is_owed ? "the host did not send its record" : "its record stays at the host";
+            } else if (findings_.testimony.code != charter_.cargo) {
+                ruling.outcome = Outcome::belied;
+                ruling.detail = "the host ran other code";
+            } else if (record.is_probe()) {
+                ruling.detail += ", in code " + short_hex(charter_.cargo);
+            } else if (record.count != 0) {
+                ruling.outcome = Outcome::failed;
+            }
+            rulings_.push_back(std::move(ruling));
+        }
+    }
+
+    const Charter& charter_;
+    const Object& object_;
+    const Findings& findings_;
+    State results_, unknown_;
+    std::vector<Ruling> rulings_;
+};
+
+}  // namespace
+
+std::string_view name_of(Assertion::Kind kind) { return assertion_kinds.at(static_cast<size_t>(kind)); }
+
+std::string_view name_of(Ruling::Outcome outcome) {
+    constexpr std::array names = {"held", "unknown", "failed", "omitted", "belied"};
+    return names.at(static_cast<size_t>(outcome));
+}
+
+std::vector<Ruling> review_assertions(const Charter& charter, const Cargo& cargo, const Findings& findings) {
+    return AssertionReview(charter, cargo, findings).run();
+}
+
+bool is_for_assertions(const MapTerms& map) {
+    return holds_assertions(map.name) || map.twin_of || map.name == tally::map_name;
+}
+
+}  // namespace weir::agent

@@ -1,0 +1,44 @@
+// Code that `pack` adds to an agent for the sake of its assertions.
+//
+// The *tally* counts runs and updates. The *twin* is a second copy of the program, which sees each packet after the
+// first and keeps its own copy of each map that it changes.
+#pragma once
+
+#include "user/agent/assertions.hpp"
+
+namespace weir::agent {
+
+namespace tally {
+constexpr std::string_view map_name = "weir.tally";
+/// Offsets of 64-bit counters in its one value.
+constexpr uint32_t runs = 0, running = 8, overlaps = 16;
+constexpr uint32_t stored(uint32_t map) { return 24 + 16 * map; }
+constexpr uint32_t refused(uint32_t map) { return stored(map) + 8; }
+}  // namespace tally
+
+struct Witnesses {
+    bool tally = false;
+    bool twin = false;
+    std::string place;  ///< Of an assertion that asks for them.
+};
+
+Witnesses witnesses_for(const std::vector<AssertionText>& texts);
+
+/// What a program does besides giving a verdict.
+struct Habits {
+    std::set<MapIndex> changed;  ///< The maps that it can change, but for its assertions' records.
+    std::set<MapIndex> updated;  ///< Those of them that it gives to `bpf_map_update_elem`.
+    /// Whether it only adds keys and counts, so that packets which run at once cannot come out differently.
+    bool commutes = true;
+    bool reads_world = false;  ///< The clock or the network stack, which in the kernel do not keep still.
+    std::string against_twin;  ///< Why it cannot run twice, if it cannot.
+};
+
+/// Throws a `Refusal` if it cannot be verified.
+Habits habits_of(const Program& program);
+
+/// Rewrites the first program of `file`, and adds to its maps and to their terms. Throws an `Error` if
+/// the program cannot have them.
+void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTerms>& maps);
+
+}  // namespace weir::agent
