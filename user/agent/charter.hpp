@@ -69,8 +69,9 @@ struct Charter {
     bool reports_from_each = false;  ///< Results go home with each receipt, and are not carried.
     std::vector<Assertion> assertions;
     std::optional<Rendezvous> rendezvous;
+    Blob oracle;  ///< Sealed to the owner, or empty.
     WEIR_FIELDS(name, cargo, hosts, stages, maps, stay, traffic, permits, currency, ceiling, expires, patience,
-                reports_from_each, assertions, rendezvous)
+                reports_from_each, assertions, rendezvous, oracle)
 
     void check(const wire::Reader& reader) const;
 };

@@ -52,8 +52,9 @@ struct Findings {
     std::vector<std::string> left_behind;  ///< Results that the limit on bytes, or the currency, did not cover.
     uint64_t lost_events = 0;              ///< For the same reasons.
     std::vector<PublicKey> met;            ///< The owners of the agents that it met.
+    bool is_live = false;                  ///< Otherwise it ran over a capture, which takes no set time.
     WEIR_FIELDS(journey, leg, ending, objection, packets, skipped, allowance, results, events, withheld, stops, came,
-                went, testimony, left_behind, lost_events, met)
+                went, testimony, left_behind, lost_events, met, is_live)
 };
 
 /// Puts them in an entry that is about to be signed, and returns what is to go beside it.
