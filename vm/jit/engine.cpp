@@ -127,7 +127,7 @@ bool cpu_supports(EngineKind kind) {
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     return kind != EngineKind::avx2 || __builtin_cpu_supports("avx2");
 #else
-    return kind == EngineKind::interpreter;
+    return kind == EngineKind::interpreter || (kind == EngineKind::scalar && jit::is_a64);
 #endif
 }
 
@@ -160,8 +160,10 @@ Engine::Engine(Verified program, EngineKind kind) : parts_(new Parts{std::move(p
         return;
     }
     entry_ = parts_->scalar.emplace(jit::compile_scalar(parts_->program)).entry<Entry>();
-    if (kind != EngineKind::scalar)
-        parts_->lanes = jit::compile_lanes(parts_->program, kind == EngineKind::avx512 ? 16 : 8);
+    if constexpr (jit::is_x64) {
+        if (kind != EngineKind::scalar)
+            parts_->lanes = jit::compile_lanes(parts_->program, kind == EngineKind::avx512 ? 16 : 8);
+    }
 }
 
 Engine::~Engine() = default;

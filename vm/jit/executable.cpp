@@ -1,7 +1,5 @@
 #include "vm/jit/executable.hpp"
 
-#include "vm/base/error.hpp"
-
 namespace weir::jit {
 namespace {
 
@@ -17,7 +15,9 @@ Draft::Draft() {
     code.setErrorHandler(this);
 }
 
-void Draft::handleError(asmjit::Error, const char* message, asmjit::BaseEmitter*) {
+void Draft::handleError(asmjit::Error error, const char* message, asmjit::BaseEmitter*) {
+    if (error == asmjit::kErrorInvalidDisplacement)
+        throw OutOfReach("generating machine code", "the program is too long", "use the interpreter engine");
     throw Error("generating machine code", message, "use the interpreter engine");
 }
 
@@ -35,6 +35,7 @@ Executable::Executable(Draft& draft) : pages_(nullptr, Release{0}) {
     check(code.relocateToBase(reinterpret_cast<uintptr_t>(pages)));
     check(code.copyFlattenedData(pages, size));
     check(protect(pages, size, MemoryFlags::kAccessRX));
+    flushInstructionCache(pages, size);
 }
 
 }  // namespace weir::jit

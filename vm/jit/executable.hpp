@@ -2,9 +2,20 @@
 
 #include <asmjit/core.h>
 
+#include <bit>
 #include <memory>
 
+#include "vm/base/error.hpp"
+
 namespace weir::jit {
+
+constexpr bool is_x64 = asmjit::Arch::kHost == asmjit::Arch::kX64;
+constexpr bool is_a64 = asmjit::Arch::kHost == asmjit::Arch::kAArch64 && std::endian::native == std::endian::little;
+
+/// A branch is too far from its target.
+struct OutOfReach : Error {
+    using Error::Error;
+};
 
 /// Machine code while it is being written. Any mistake that an emitter reports is thrown as an `Error`.
 class Draft : asmjit::ErrorHandler {

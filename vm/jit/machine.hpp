@@ -45,6 +45,12 @@ public:
     virtual void call(const void* function, const void* sixth) = 0;
 };
 
+constexpr unsigned size_of(Width width) { return bits_in(width) / 8; }
+
+/// AArch64's conditional branches reach 1 MiB. Far ones take two instructions, and reach 128 MiB.
+enum class Reach : uint8_t { near, far };
+
 std::unique_ptr<Machine> x64_machine(Draft& draft);
+std::unique_ptr<Machine> a64_machine(Draft& draft, Reach reach);
 
 }  // namespace weir::jit

@@ -171,12 +171,18 @@ private:
     Pc pc_ = 0;
 };
 
+Executable compile_with_reach(const Verified& program, Environment* environment, Reach reach) {
+    Draft draft;
+    ScalarCompiler(program, *(is_a64 ? a64_machine(draft, reach) : x64_machine(draft)), environment).run();
+    return Executable(draft);
+}
+
 }  // namespace
 
-Executable compile_scalar(const Verified& program, Environment* environment) {
-    Draft draft;
-    ScalarCompiler(program, *x64_machine(draft), environment).run();
-    return Executable(draft);
+Executable compile_scalar(const Verified& program, Environment* environment) try {
+    return compile_with_reach(program, environment, Reach::near);
+} catch (const OutOfReach&) {
+    return compile_with_reach(program, environment, Reach::far);
 }
 
 }  // namespace weir::jit

@@ -36,8 +36,6 @@ x86::Gp sized(const x86::Gp& reg, unsigned size) {
     }
 }
 
-unsigned size_of(Width width) { return width == Width::w64 ? 8 : 4; }
-
 x86::CondCode code_of(Condition condition) {
     using enum x86::CondCode;
     constexpr x86::CondCode by_relation[] = {kEqual, kUnsignedGT, kSignedGT, kNotZero};

@@ -71,6 +71,7 @@ void long_filters_match_libpcap(EngineKind kind) {
     }
 }
 
+#ifdef __x86_64__
 unsigned lanes_of(EngineKind kind) { return kind == EngineKind::avx2 ? 8 : 16; }
 
 /// Right answers alone would not show it if the scalar code were doing all the work.
@@ -97,6 +98,7 @@ void huge_graphs_are_left_to_scalar_code(EngineKind kind) {
     for (int i = 0; i < 2000; ++i) source += "be32 r0\n";
     expect(!jit::compile_lanes(accepted(assembled(source + "exit")), lanes_of(kind)), "no lane kernel");
 }
+#endif
 
 template <EngineKind kind>
 Cases cases() {
@@ -108,15 +110,19 @@ Cases cases() {
     add("generated listings match libpcap", listings_match_libpcap);
     add("long filters match libpcap", long_filters_match_libpcap);
     if (kind >= EngineKind::scalar) add("generated programs match the interpreter", programs_match_the_interpreter);
+#ifdef __x86_64__
     if (kind >= EngineKind::avx2) add("ordinary packets stay in lanes", ordinary_packets_stay_in_lanes);
     if (kind >= EngineKind::avx2) add("huge graphs are left to scalar code", huge_graphs_are_left_to_scalar_code);
+#endif
     return all;
 }
 
 const Suite interpreter("vm/jit/interpreter", cases<EngineKind::interpreter>);
 const Suite scalar("vm/jit/scalar", cases<EngineKind::scalar>);
+#ifdef __x86_64__
 const Suite avx2("vm/jit/avx2", cases<EngineKind::avx2>);
 const Suite avx512("vm/jit/avx512", cases<EngineKind::avx512>);
+#endif
 
 }  // namespace
 }  // namespace weir::test

@@ -122,12 +122,12 @@ void helpers_are_called() {
     }
 }
 
-const Suite alu_suite("vm/jit/x64/arithmetic", [] { return rows(opcodes::alu, arithmetic); });
-const Suite branch_suite("vm/jit/x64/branches", [] { return rows(opcodes::conditions, branches); });
-const Suite atomic_suite("vm/jit/x64/atomics", [] { return rows(opcodes::atomics, atomics); });
-const Suite access_suite("vm/jit/x64/accesses", [] { return rows(opcodes::sizes, accesses); });
-const Suite swap_suite("vm/jit/x64/swaps", [] { return rows(opcodes::swaps, swaps); });
-const Suite whole("vm/jit/x64", [] {
+const Suite alu_suite("vm/jit/selection/arithmetic", [] { return rows(opcodes::alu, arithmetic); });
+const Suite branch_suite("vm/jit/selection/branches", [] { return rows(opcodes::conditions, branches); });
+const Suite atomic_suite("vm/jit/selection/atomics", [] { return rows(opcodes::atomics, atomics); });
+const Suite access_suite("vm/jit/selection/accesses", [] { return rows(opcodes::sizes, accesses); });
+const Suite swap_suite("vm/jit/selection/swaps", [] { return rows(opcodes::swaps, swaps); });
+const Suite whole("vm/jit/selection", [] {
     return Cases{{"generated programs match the interpreter", generated_programs},
                  {"helpers are called", helpers_are_called}};
 });

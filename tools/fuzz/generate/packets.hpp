@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "tools/fuzz/generate/numbers.hpp"
 #include "vm/program/packet.hpp"
 
@@ -18,7 +20,7 @@ struct RandomFrame {
 /// Pages that can be used, each between two that cannot.
 class GuardedPages {
 public:
-    static constexpr size_t size = 4096;
+    static inline const uint32_t size = getpagesize();
 
     explicit GuardedPages(size_t count);
     GuardedPages(const GuardedPages&) = delete;

@@ -156,7 +156,9 @@ private:
     }
     static Verbatim piece(std::string_view text) { return {text}; }
     static Character piece(std::same_as<char> auto character) { return {character}; }
-    static auto piece(std::unsigned_integral auto number) {
+    template <std::unsigned_integral Number>
+        requires(!std::same_as<Number, char>)  // It is unsigned on some CPUs.
+    static auto piece(Number number) {
         return std::conditional_t<sizeof number <= 4, Decimal, LongDecimal>{number};
     }
     template <Piece Ready>
