@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include <array>
 
@@ -14,7 +15,8 @@ namespace weir {
 Input::Input(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (!descriptor_ || fstat(descriptor_.get(), &status_) != 0) throw system_error(name_);
+    // glibc's fstat makes a call that can also take a path, which a confined process is therefore denied.
+    if (!descriptor_ || syscall(SYS_fstat, descriptor_.get(), &status_) != 0) throw system_error(name_);
     if (is_file()) start_ = lseek(descriptor_.get(), 0, SEEK_CUR);
     // With the usual 64 KiB, the two ends mostly wait for each other. A refusal costs only speed.
     if (S_ISFIFO(status_.st_mode)) fcntl(descriptor_.get(), F_SETPIPE_SZ, 1 << 20);

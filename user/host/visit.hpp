@@ -36,8 +36,8 @@ struct Offer {
 
 struct Traffic {
     Offer offer;
-    std::string target;  ///< A capture's path, an interface's name or a cgroup's folder.
-    bool is_egress = false;
+    std::string target;             ///< A capture's path, an interface's name or a cgroup's folder.
+    std::optional<bool> is_egress;  ///< If it is not stated, the program's section decides.
 };
 
 /// Ends a visit early, from any thread, before or while it runs. The first reason stands.

@@ -15,9 +15,10 @@ std::vector<Traffic> traffic_from(const Setting& tables, const std::filesystem::
 Welcome welcome_from(const Setting& table, const std::filesystem::path& folder, const Setting::Words& other_keys);
 
 /// Why a host with those terms and that many CPUs would refuse the agent, if it would. It judges in this process, so it
-/// is for one's own agents. Throws an `Error` if the cargo is malformed.
+/// is for one's own agents. Throws an `Error` if the cargo is malformed. `leg` matters only for a rendezvous.
 std::optional<agent::Objection> predict_refusal(const agent::Bundle& bundle, const Welcome& welcome,
-                                                std::span<const Offer> offers, unsigned cpus);
+                                                std::span<const Offer> offers, unsigned cpus,
+                                                const agent::Leg& leg = {});
 /// This host's, as per-CPU maps are charged.
 unsigned cpus_here();
 

@@ -1,0 +1,86 @@
+#include "user/host/visit/reception.hpp"
+
+#include "user/host/visit/images.hpp"
+#include "user/host/visit/judgement.hpp"
+#include "user/host/visit/premises.hpp"
+#include "user/policy/proof_book.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::host::visiting {
+
+Reception::Reception(Facilities& facilities, const VisitOrder& order)
+    : facilities_(facilities),
+      order_(order),
+      charter_(order.bundle.charter.body),
+      cargo_(agent::read_code(order.bundle.cargo, charter_)),
+      granted_(agent::grant(order.welcome.policy, charter_.permits, order.welcome.name)),
+      terms_(agent::hash("admission", agent::encode(charter_.cargo, charter_.maps, granted_))) {}
+
+std::optional<agent::Objection> Reception::find_objection() {
+    std::vector<Offer> offers;
+    for (const Traffic& traffic : order_.traffic) offers.push_back(traffic.offer);
+    const auto outcome = judge_terms(charter_, order_.bundle.to, hook_of(cargo_), order_.welcome, offers);
+    if (const auto* objection = std::get_if<agent::Objection>(&outcome)) return *objection;
+    if (const std::optional<size_t> offer = std::get<0>(outcome)) traffic_ = &order_.traffic[*offer];
+
+    if (is_live()) programs_ = facilities_.loader.find(terms_);
+    if (!programs_) {
+        Admit::Answer answer = start_worker(is_live() ? Admit::Need::proofs : Admit::Need::capture);
+        if (const auto& objection = answer.objection)
+            return agent::Objection{tamed(objection->cause), tamed(objection->remedy), tamed(objection->program),
+                                    objection->instruction};
+        if (is_live()) programs_ = facilities_.loader.admit(terms_, cargo_, charter_, granted_, answer.proofs);
+        outline_ = std::move(answer.outline);
+    }
+    if (programs_) outline_ = programs_->outline;
+    check(outline_);
+    return std::nullopt;
+}
+
+Admit::Answer Reception::start_worker(Admit::Need need) {
+    // An array's image has keys, which its memory does not.
+    uint64_t max_answer = ProofBook::max_size + 2 * std::min(granted_.max_memory, MapStore::default_memory_limit);
+    for (const MapSpec& map : maps()) max_answer += carries_events(map) ? Events::max_bytes : 0;
+    worker_.emplace(on_hosts_side([&] { return facilities_.zygote.spawn(); }), max_answer);
+    const auto seed = load<uint64_t>(order_.bundle.nonce.data());  // Replicas draw the same numbers.
+    return worker_->ask(Admit{need, charter_, order_.bundle.cargo, granted_, cpus_here(), seed});
+}
+
+void Reception::check(const Outline& outline) const {
+    using Role = agent::MapTerms::Role;
+    const auto require = [](bool holds) {
+        if (!holds) throw Error("the worker's answer", "it is not true of this agent");
+    };
+    for (const MapIndex map : outline.secret)
+        require(map < maps().size() &&
+                (charter_.maps[map].role == Role::result || charter_.maps[map].role == Role::local));
+    require(outline.aides.size() < cargo_.duties.size());
+    for (const Outline::Aide& aide : outline.aides) {
+        const bool is_sifter = aide.phase == agent::Phase::after_stay || aide.phase == agent::Phase::after_meeting;
+        require(aide.price != 0 && aide.price <= agent::max_aide_price && is_sifter == aide.sifts.has_value());
+        require(!is_sifter || (*aide.sifts < maps().size() && agent::holds_entries(maps()[*aide.sifts]) &&
+                               maps()[*aide.sifts].key_size != 0));
+    }
+}
+
+RunAide::Answer Reception::run_aide(uint32_t index, Blob arguments, State& maps) {
+    if (!worker_) start_worker(Admit::Need::aides);
+    const Outline::Aide& aide = outline_.aides[index];
+    RunAide request{index, std::move(arguments), {}, static_cast<uint64_t>(Clock::now().time_since_epoch().count())};
+    for (const auto& [map, image] : maps)
+        if (map == aide.sifts || aide.reads.contains(map)) request.maps[map] = image;
+    RunAide::Answer answer = worker_->ask(std::move(request));
+    for (auto& [map, image] : maps) {
+        if (map != aide.sifts && !aide.writes.contains(map)) continue;
+        entries_for(this->maps()[map], answer.maps[map]);
+        image = std::move(answer.maps[map]);
+    }
+    return answer;
+}
+
+std::unique_ptr<Post> Reception::take_post(BeginStay terms, const Recall& recall) {
+    return is_live() ? facilities_.loader.attach(programs_, order_.bundle, *traffic_, terms, recall)
+                     : capture_post(*worker_, maps(), *traffic_, std::move(terms));
+}
+
+}  // namespace weir::host::visiting

@@ -1,0 +1,61 @@
+// Letting an agent in: the grant, the worker, and whoever is to run its programs.
+#pragma once
+
+#include "user/host/visit/loader.hpp"
+#include "user/host/visit/meetings.hpp"
+
+namespace weir::host::visiting {
+
+/// What all of a host's visits share.
+struct Facilities {
+    Zygote zygote{serve_host};
+    Loader loader;
+    MeetingRoom meeting_room;
+};
+
+/// Carries an exception of the host's own past whatever would blame it on the agent.
+struct HostFault {
+    std::exception_ptr cause;
+};
+
+/// Calls `step`, and throws what that does as a `HostFault`.
+auto on_hosts_side(const auto& step) try { return step(); } catch (...) {
+    throw HostFault{std::current_exception()};
+}
+
+/// It borrows both. Its functions throw an `Error` if the agent or its worker goes wrong.
+class Reception {
+public:
+    Reception(Facilities& facilities, const VisitOrder& order);
+
+    /// Nothing else may be called unless this finds none.
+    std::optional<agent::Objection> find_objection();
+
+    const Maps& maps() const { return *cargo_.file.object.maps; }
+    const Policy& granted() const { return granted_; }
+    const Outline& outline() const { return outline_; }
+    /// Of all that admission depends on.
+    const agent::Digest& terms() const { return terms_; }
+    bool is_live() const { return traffic_ && traffic_->offer.is_live; }
+
+    /// The worker gets only the maps that the aide uses, and only those that it can change are taken back.
+    RunAide::Answer run_aide(uint32_t aide, Blob arguments, State& maps);
+    std::unique_ptr<Post> take_post(BeginStay terms, const Recall& recall);
+
+private:
+    Admit::Answer start_worker(Admit::Need need);
+    void check(const Outline& outline) const;
+
+    Facilities& facilities_;
+    const VisitOrder& order_;
+    const agent::Charter& charter_;
+    agent::Cargo cargo_;
+    Policy granted_;
+    agent::Digest terms_;
+    const Traffic* traffic_ = nullptr;  ///< Null at a rendezvous.
+    Outline outline_;
+    Loader::Shared programs_;  ///< For the kernel.
+    std::optional<Worker> worker_;
+};
+
+}  // namespace weir::host::visiting
