@@ -14,6 +14,7 @@ int list_command(int argc, char** argv);
 int maps_command(int argc, char** argv);
 int detach_command(int argc, char** argv);
 int domains_command(int argc, char** argv);
+int learn_command(int argc, char** argv);
 int asm_command(int argc, char** argv);
 int disasm_command(int argc, char** argv);
 

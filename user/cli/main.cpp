@@ -5,6 +5,7 @@ namespace {
 
 constexpr Command commands[] = {
     {"dump", "filter a capture or an interface, with tcpdump's command line", dump_command, 1},
+    {"learn", "find a filter expression from example packets", learn_command},
     {"verify", "prove that a program is safe, and bound its cost", verify_command},
     {"run", "run a program over a capture, and report its verdicts and maps", run_command},
     {"attach", "run a program or a filter in the kernel, at XDP, tc, a socket or a cgroup", attach_command},

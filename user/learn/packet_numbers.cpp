@@ -1,0 +1,50 @@
+#include "user/learn/packet_numbers.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "vm/base/error.hpp"
+
+namespace weir::learn {
+namespace {
+
+/// Or 0 if it is not a number that a packet could have.
+uint32_t packet_number(std::string_view text) {
+    uint32_t number = 0;
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return problem == std::errc{} && end == text.data() + text.size() ? number : 0;
+}
+
+}  // namespace
+
+PacketNumbers::PacketNumbers(std::string_view option, std::string_view list) : option_(option) {
+    constexpr std::string_view separators = ", \t\r\n";
+    for (size_t start = list.find_first_not_of(separators); start != list.npos;) {
+        const size_t end = list.find_first_of(separators, start);
+        const std::string_view item = list.substr(start, end - start);
+        const size_t dash = item.find('-');
+        const uint32_t first = packet_number(item.substr(0, dash));
+        const uint32_t last = dash == item.npos ? first : packet_number(item.substr(dash + 1));
+        if (first == 0 || last < first)
+            throw Error(option, fmt::format("'{:.40}' is not a packet's number or a range of them", printable(item)),
+                        "count from 1, as in 3,17,22-30");
+        if (last - first >= max_count - indices_.size())
+            throw Error(option, fmt::format("names more than {} packets", max_count),
+                        "write them to a capture, and use --wanted and --unwanted");
+        for (uint32_t index = first - 1; index < last; ++index) indices_.push_back(index);
+        start = list.find_first_not_of(separators, end);
+    }
+    std::ranges::sort(indices_);
+    indices_.erase(std::ranges::unique(indices_).begin(), indices_.end());
+}
+
+const Indices& PacketNumbers::indices(uint32_t packets) const {
+    if (!indices_.empty() && indices_.back() >= packets)
+        throw Error(fmt::format("{} {}", option_, indices_.back() + 1),
+                    fmt::format("the capture ends at packet {}", packets), "weir dump -# shows the numbers");
+    return indices_;
+}
+
+}  // namespace weir::learn
