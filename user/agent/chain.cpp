@@ -13,6 +13,8 @@ namespace {
 
 using Outcome = Entry::Outcome;
 
+constexpr const char* missing_parent = "follows an entry that is missing or out of order";
+
 bool goes_to(const Entry& entry, const std::vector<Leg>& legs) {
     return std::ranges::equal(entry.next, legs, {}, &Handover::to);
 }
@@ -30,34 +32,11 @@ Choice detours_of(const Entry& entry) {
     return choice;
 }
 
-std::optional<std::string> flaw_in_trail(const Bundle& bundle) {
-    if (bundle.trail.size() > max_trail) return fmt::format("its trail has over {} entries", max_trail);
-    Chain chain(bundle.charter, bundle.journey());
-    std::set<Digest> loose_ends;
-    for (size_t number = 1; const auto& [entry, findings] : bundle.trail) {
-        const auto flaw = [&, &signer = entry.signer](std::string_view cause) {
-            return fmt::format("entry {} of its trail, by {}, {}", number, name_of(bundle.charter, signer), cause);
-        };
-        const Digest digest = entry.digest();
-        if (chain.find(digest)) return flaw("is there twice");
-        if (const auto fault = chain.add(entry)) return flaw(fault->cause);
-        if (!findings.empty() && entry->findings != digest_of_findings(findings)) return flaw("has an altered result");
-        if (findings.empty() && entry->findings && !entry->sent_findings_home) return flaw("has lost its result");
-        if (entry->outcome == Outcome::launched && number != 1) return flaw("is a second launch");
-        for (const Digest& parent : entry->parents) loose_ends.erase(parent);
-        loose_ends.insert(digest);
-        ++number;
-    }
-    if (loose_ends.size() > 1) return "its trail holds an entry that does not lead to the last";
-    return std::nullopt;
-}
-
-std::optional<std::string> flaw_in_state(const Bundle& bundle) try {
-    if (bundle.state.digest() != bundle.last_entry()->state_out) return "its state is not what was signed";
-    for (const auto& [index, image] : bundle.state.maps) {
-        if (index >= bundle.charter->maps.size() || bundle.charter->maps[index].role != MapTerms::Role::carried)
+std::optional<std::string> flaw_in_state(const Charter& charter, const SaltedState& state) try {
+    for (const auto& [index, image] : state.maps) {
+        if (index >= charter.maps.size() || charter.maps[index].role != MapTerms::Role::carried)
             return "its state holds a map that is not carried";
-        entries_in(image, bundle.charter->maps[index]);
+        entries_in(image, charter.maps[index]);
     }
     return std::nullopt;
 } catch (const Error& error) {
@@ -76,9 +55,42 @@ std::optional<Chain::Fault> Chain::add(const Signed<Entry>& entry) {
     if (!has_right_signer(entry)) return Fault{forged, "is not signed by the host that it is about"};
     Parents parents;
     for (const Digest& parent : entry->parents)
-        if (!parents.emplace_back(find(parent))) return Fault{orphaned, "follows an entry that is missing"};
+        if (!parents.emplace_back(find(parent))) return Fault{orphaned, missing_parent};
     if (const char* rule = broken_rule(entry, parents)) return Fault{unlawful, rule};
     entries_.emplace(digest, &entry);
+    return std::nullopt;
+}
+
+std::optional<std::string> Chain::add(const Trail& trail, const Leg& to, const SaltedState& state) {
+    if (trail.empty()) return "it has travelled, and has no trail";
+    if (auto flaw = add_all(trail)) return flaw;
+    const Entry& last = trail.back().entry.body;
+    if (!last.handover_to(to)) return "its trail was cut short, or it is misaddressed";
+    if (state.digest() != last.state_out) return "its state is not what was signed";
+    return flaw_in_state(charter_.body, state);
+}
+
+std::optional<std::string> Chain::add_all(const Trail& trail) {
+    std::set<Digest> seen, loose_ends;
+    for (const auto& [entry, findings] : trail) {
+        const auto flaw = [&, &signer = entry.signer](std::string_view cause) {
+            return fmt::format("entry {} of its trail, by {}, {}", seen.size() + 1, name_of(charter_, signer), cause);
+        };
+        const Digest digest = entry.digest();
+        if (seen.contains(digest)) return flaw("is there twice");
+        if (const auto fault = add(entry)) return flaw(fault->cause);
+        // The chain may know a parent from another trail.
+        for (const Digest& parent : entry->parents) {
+            if (!seen.contains(parent)) return flaw(missing_parent);
+            loose_ends.erase(parent);
+        }
+        if (!findings.empty() && entry->findings != digest_of_findings(findings)) return flaw("has an altered result");
+        if (findings.empty() && entry->findings && !entry->sent_findings_home) return flaw("has lost its result");
+        if (entry->outcome == Outcome::launched && !seen.empty()) return flaw("is a second launch");
+        seen.insert(digest);
+        loose_ends.insert(digest);
+    }
+    if (loose_ends.size() > 1) return "its trail holds an entry that does not lead to the last";
     return std::nullopt;
 }
 
@@ -178,13 +190,10 @@ std::string name_of(const Signed<Charter>& charter, const PublicKey& key) {
 std::optional<std::string> flaw_in(const Bundle& bundle) {
     if (!bundle.charter.is_genuine()) return "its manifest was changed after it was signed";
     if (digest_of_cargo(bundle.cargo) != bundle.charter->cargo) return "its programs are not those that were signed";
-    if (bundle.trail.empty()) {
-        const bool is_blank = encode(bundle.nonce, bundle.state, bundle.to) == encode(Nonce{}, SaltedState{}, Leg{});
-        return is_blank ? std::nullopt : std::optional<std::string>("it has travelled, and has no trail");
-    }
-    if (auto flaw = flaw_in_trail(bundle)) return flaw;
-    if (!bundle.last_entry()->handover_to(bundle.to)) return "its trail was cut short, or it is misaddressed";
-    return flaw_in_state(bundle);
+    if (bundle.trail.empty() && encode(bundle.nonce, bundle.state, bundle.to) == encode(Nonce{}, SaltedState{}, Leg{}))
+        return std::nullopt;
+    if (bundle.trail.size() > max_trail) return fmt::format("its trail has over {} entries", max_trail);
+    return Chain(bundle.charter, bundle.journey()).add(bundle.trail, bundle.to, bundle.state);
 }
 
 std::optional<Leg> ballot_of(const Bundle& bundle) {

@@ -23,6 +23,9 @@ public:
 
     /// Accepts it, unless it has a fault. Adding one again does nothing.
     std::optional<Fault> add(const Signed<Entry>& entry);
+    /// Accepts a trail's entries as far as they are sound. Returns, in words, the first thing that is wrong with it, or
+    /// with handing it over `to` a leg with that state.
+    std::optional<std::string> add(const Trail& trail, const Leg& to, const SaltedState& state);
     /// Null if it has not been accepted.
     const Signed<Entry>* find(const Digest& digest) const;
 
@@ -35,6 +38,7 @@ public:
 private:
     using Parents = std::vector<const Signed<Entry>*>;
 
+    std::optional<std::string> add_all(const Trail& trail);
     const char* broken_rule(const Signed<Entry>& entry, const Parents& parents) const;
     const char* broken_launch(const Entry& entry) const;
     const char* broken_rerouting(const Signed<Entry>& entry, const Parents& parents) const;

@@ -67,11 +67,11 @@ bool images_agree(const MapTerms& terms, const Stage& stage, Bytes one, Bytes ot
     const bool may_lack = stage.slack != 0 && terms.key_size != 0 && std::ranges::any_of(terms.numbers, is_quantity);
     bool result = true;
     for_each_key(terms, {one, other}, [&](Bytes, const Values& values) {
-        result = result && (values[0] && values[1] ? are_alike(terms, *values[0], *values[1]) : may_lack) &&
-                 std::ranges::all_of(terms.numbers, [&](const Field& field) {
-                     return !is_quantity(field) ||
-                            are_near(stage, number_in(values[0], field), number_in(values[1], field));
-                 });
+        result =
+            result && (values[0] && values[1] ? are_alike(terms, *values[0], *values[1]) : may_lack) &&
+            std::ranges::all_of(terms.numbers, [&](const Field& field) {
+                return !is_quantity(field) || are_near(stage, number_in(values[0], field), number_in(values[1], field));
+            });
     });
     return result;
 }
