@@ -23,12 +23,14 @@ public:
         std::ranges::copy(arguments, given_.begin());
     }
 
-    uint64_t make() {
+    uint64_t make(Pc pc) {
         require(environment_ || helper_.hooks == at_memory, "it calls a helper that only an instance has");
         std::array<uint64_t, 5> real;
         for (size_t index = 0; index < real.size(); ++index) real[index] = translated(index);
-        const uint64_t result = function_of(helper_)(real[0], real[1], real[2], real[3], real[4],
-                                                     environment_ ? environment_->binding(helper_) : nullptr);
+        const Binding* const binding = environment_ ? environment_->binding(helper_) : nullptr;
+        const uint64_t result = binding && environment_->interceptor
+                                    ? environment_->interceptor->call(*binding, pc, real)
+                                    : function_of(helper_)(real[0], real[1], real[2], real[3], real[4], binding);
         if (helper_.traits & Helper::moves_packet) addresses_.withdraw_packet();
         return result == 0 ? 0 : address_of_result(result);
     }
@@ -147,9 +149,9 @@ private:
 
 }  // namespace
 
-uint64_t checked_call(const Helper& helper, std::span<const uint64_t, 5> arguments, AddressSpace& addresses,
+uint64_t checked_call(const Helper& helper, Pc pc, std::span<const uint64_t, 5> arguments, AddressSpace& addresses,
                       Environment* environment, const FunctionRunner& run_function) {
-    return Call(helper, arguments, addresses, environment, run_function).make();
+    return Call(helper, arguments, addresses, environment, run_function).make(pc);
 }
 
 uint64_t lend_value(AddressSpace& addresses, const Map& map, const uint8_t* value) {

@@ -10,7 +10,7 @@ namespace weir {
 using FunctionRunner = std::function<uint64_t(Pc, uint64_t, uint64_t)>;
 
 /// Returns r0, or throws a `Violation`. Only a helper that takes nothing but numbers can do without an environment.
-uint64_t checked_call(const Helper& helper, std::span<const uint64_t, 5> arguments, AddressSpace& addresses,
+uint64_t checked_call(const Helper& helper, Pc pc, std::span<const uint64_t, 5> arguments, AddressSpace& addresses,
                       Environment* environment, const FunctionRunner& run_function);
 
 /// The address of one of a map's values.

@@ -28,6 +28,15 @@ using Callback = uint64_t (*)(uint64_t round, uint64_t data);
 /// Only the helpers of `memory_hook` can do without a binding.
 HelperFunction function_of(const Helper& helper);
 
+/// Stands between the interpreter and the helpers, to simulate a machine whose helpers misbehave.
+class Interceptor {
+public:
+    using Arguments = std::array<uint64_t, 5>;  ///< They have been checked, and are as a `HelperFunction` takes them.
+
+    virtual ~Interceptor() = default;
+    virtual uint64_t call(const Binding& binding, Pc pc, Arguments arguments) = 0;
+};
+
 /// Generated code holds its address, so it stays where it is.
 struct Environment {
     Environment(MapStore& store, RunOptions run_options);
@@ -56,6 +65,7 @@ struct Environment {
     /// No exception can pass through generated code. While that runs, a helper puts it in `failure` and jumps here.
     std::jmp_buf* escape = nullptr;
     std::exception_ptr failure;
+    Interceptor* interceptor = nullptr;
 };
 
 }  // namespace weir

@@ -136,7 +136,7 @@ private:
     void step(const CallHelper& in) {
         const Helper* helper = find_helper(hook_, value(in.number));
         if (!helper) fault("it calls a helper that does not exist");
-        reg_[r0] = checked_call(*helper, std::span(reg_).subspan<r1, 5>(), addresses_, environment_,
+        reg_[r0] = checked_call(*helper, pc_, std::span(reg_).subspan<r1, 5>(), addresses_, environment_,
                                 [this](Pc entry, uint64_t first, uint64_t second) {
                                     reg_[r1] = first;
                                     reg_[r2] = second;
