@@ -47,7 +47,7 @@ struct Evaluation {
     Blob culprit;  ///< As in a `Snapshot`.
 };
 
-/// Nothing, if it reads a map that is unknown. Throws an `Error` if an image is malformed.
+/// Nothing, if it reads what is unknown. Throws an `Error` if an image is malformed.
 std::optional<Evaluation> evaluate(const Formula& formula, const Scene& scene);
 /// Such as "sum(flows.packets) = 3, packets = 4".
 std::string readings_text(const Formula& formula, const Evaluation& evaluation, const Circumstances& circumstances);
@@ -76,7 +76,7 @@ struct Watch {
 struct Ruling {
     enum class Outcome : uint8_t {
         held,     ///< Or it is a probe, and has reported.
-        unknown,  ///< It was not due, or its maps are withheld.
+        unknown,  ///< It was not due, its maps are withheld, or its `unless` waived it.
         failed,   ///< For a profile, that means only that the host had too little to offer.
         omitted,  ///< The host did not check it, or says nothing of it.
         belied,   ///< What the host says of it is not what its own results give.

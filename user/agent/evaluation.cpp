@@ -148,11 +148,28 @@ Field::Number conclude(const Formula& formula, std::span<const Field::Number> me
                            [&](const Formula::Step& step) { return measures[step.operand]; });
 }
 
+bool is_waived(const Formula& formula, std::span<const Field::Number> measures, const Circumstances& circumstances) {
+    if (formula.steps.back().op != Formula::Step::Op::unless) return false;
+    // Without the last step, the stack has the condition at the bottom.
+    const Formula sides{.steps = {formula.steps.begin(), formula.steps.end() - 1}};
+    return conclude(sides, measures, circumstances) == 0 && conclude(formula, measures, circumstances) != 0;
+}
+
+bool reads_bytes(const Formula& formula) {
+    const auto in = [](const Formula::Steps& steps) {
+        return std::ranges::any_of(steps, [](const Formula::Step& step) {
+            return step.op == Formula::Step::Op::circumstance && circumstance_names[step.operand] == "bytes";
+        });
+    };
+    return in(formula.steps) || std::ranges::any_of(formula.measures, in, &Formula::Measure::term);
+}
+
 Field::Number number_in(const Reading& reading) {
     return evaluating::bounded(Field::Number{static_cast<int64_t>(reading.high)} << 64 | reading.low);
 }
 
 std::optional<Evaluation> evaluate(const Formula& formula, const Scene& scene) {
+    if (scene.circumstances.live != 0 && reads_bytes(formula)) return std::nullopt;
     Evaluation evaluation;
     for (const Formula::Measure& measure : formula.measures) {
         const auto number = take_measure(measure, scene, evaluation.culprit);

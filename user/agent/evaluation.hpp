@@ -17,8 +17,9 @@ size_t length_of(const Formula& formula);
 constexpr bool takes_two(Formula::Step::Op op) { return op >= Formula::Step::Op::add; }
 
 /// In the order of their fields.
-constexpr std::array<std::string_view, 11> circumstance_names = {
-    "packets", "skipped", "allowance", "bytes", "time", "spent", "currency", "stay", "luggage", "live", "interrupted"};
+constexpr std::array<std::string_view, 12> circumstance_names = {"packets", "skipped", "allowance",   "bytes",
+                                                                 "time",    "spent",   "currency",    "stay",
+                                                                 "luggage", "live",    "interrupted", "runts"};
 
 inline auto numbers_of(const Circumstances& circumstances) {
     return std::apply([](auto... each) { return std::array{each...}; }, circumstances.fields());
@@ -29,6 +30,10 @@ std::optional<Field::Number> take_measure(const Formula::Measure& measure, const
 /// The formula's value, given those of its measures.
 Field::Number conclude(const Formula& formula, std::span<const Field::Number> measures,
                        const Circumstances& circumstances);
+/// Whether it ends in an `unless`, and holds only by that.
+bool is_waived(const Formula& formula, std::span<const Field::Number> measures, const Circumstances& circumstances);
+/// The kernel does not count those.
+bool reads_bytes(const Formula& formula);
 /// Whether it reads its map as that was on arrival, for some values or for all.
 bool looks_back(const Formula::Measure& measure);
 bool is_due(const Assertion& assertion, Moment moment);

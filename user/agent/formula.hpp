@@ -10,7 +10,7 @@ struct Circumstances {
     uint64_t packets = 0;  ///< As in `Findings`, and so are the next two.
     uint64_t skipped = 0;
     uint64_t allowance = 0;
-    uint64_t bytes = 0;         ///< Of those packets, on the wire.
+    uint64_t bytes = 0;         ///< Of those packets, on the wire. It is unknown in the kernel.
     uint64_t milliseconds = 0;  ///< Since the stay began.
     uint64_t spent = 0;
     uint64_t currency = 0;     ///< What the agent came with.
@@ -18,7 +18,9 @@ struct Circumstances {
     uint64_t luggage = 0;      ///< The bytes that the host will let it take away.
     uint64_t live = 0;         ///< 1 in the kernel, where packets run at once and the clock moves within a run.
     uint64_t interrupted = 0;  ///< 1 if a guard has stopped a run, or the visit was resumed from a checkpoint.
-    WEIR_FIELDS(packets, skipped, allowance, bytes, milliseconds, spent, currency, stay, luggage, live, interrupted)
+    uint64_t runts = 0;        ///< Packets of a capture that were too short to reach any program.
+    WEIR_FIELDS(packets, skipped, allowance, bytes, milliseconds, spent, currency, stay, luggage, live, interrupted,
+                runts)
 };
 
 /// Arithmetic over measures of maps. It has no jump, so its work is its length times the entries.
@@ -46,7 +48,8 @@ struct Formula {
             at_least,
             both,
             either,
-            last = either
+            unless,  ///< As `either`, but the owner is told if only the second was true.
+            last = unless
         };
         Op op = Op::constant;
         uint64_t operand = 0;

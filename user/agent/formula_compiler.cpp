@@ -22,13 +22,13 @@ using Signs = std::initializer_list<std::pair<std::string_view, Op>>;
 
 Steps constant(uint64_t number) { return {{Op::constant, number}}; }
 
-Steps joined(Steps left, Op op, const Steps& right) {
+Steps applied(Steps left, Op op, const Steps& right) {
     left.insert(left.end(), right.begin(), right.end());
     left.push_back({op});
     return left;
 }
 
-Steps negated(Steps steps) { return joined(std::move(steps), Op::equal, constant(0)); }
+Steps negated(Steps steps) { return applied(std::move(steps), Op::equal, constant(0)); }
 
 class Compiler {
 public:
@@ -46,10 +46,11 @@ public:
 private:
     Steps condition() {
         if (++nesting_ > max_formula_depth) fail_for_size();
-        Steps steps = chain({{"unless", Op::either}, {"or", Op::either}}, &Compiler::conjunction);
+        Steps steps = chain({{"unless", Op::unless}}, &Compiler::disjunction);
         --nesting_;
         return steps;
     }
+    Steps disjunction() { return chain({{"or", Op::either}}, &Compiler::conjunction); }
     Steps conjunction() { return chain({{"and", Op::both}}, &Compiler::negation); }
     Steps negation() { return tokens_.take("not") ? negated(comparison()) : comparison(); }
     Steps sum() { return chain({{"+", Op::add}, {"-", Op::subtract}}, &Compiler::product); }
@@ -57,7 +58,7 @@ private:
         return chain({{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::remainder}, {"&", Op::bits}},
                      &Compiler::signed_operand);
     }
-    Steps signed_operand() { return tokens_.take("-") ? joined(constant(0), Op::subtract, operand()) : operand(); }
+    Steps signed_operand() { return tokens_.take("-") ? applied(constant(0), Op::subtract, operand()) : operand(); }
 
     /// As in mathematics, `a < b < c` says both.
     Steps comparison() {
@@ -67,8 +68,8 @@ private:
         Steps left = sum();
         while (const auto op = take_sign(signs)) {
             const Steps right = sum();
-            const Steps one = joined(std::exchange(left, right), *op, right);
-            whole = whole.empty() ? one : joined(std::move(whole), Op::both, one);
+            const Steps one = applied(std::exchange(left, right), *op, right);
+            whole = whole.empty() ? one : applied(std::move(whole), Op::both, one);
             limit(whole);
         }
         return whole.empty() ? left : whole;
@@ -76,7 +77,7 @@ private:
 
     Steps chain(Signs signs, Steps (Compiler::*side)()) {
         Steps steps = (this->*side)();
-        while (const auto op = take_sign(signs)) steps = joined(std::move(steps), *op, (this->*side)());
+        while (const auto op = take_sign(signs)) steps = applied(std::move(steps), *op, (this->*side)());
         return steps;
     }
 
@@ -92,9 +93,14 @@ private:
         if (!tokens_.at_name()) tokens_.fail_expecting("a number or a name");
         const std::string_view name = tokens_.take();
         if (tokens_.take("(")) return call(name);
-        if (name.starts_with("visit.")) return {{Op::circumstance, names_.circumstance(name.substr(6))}};
+        if (name == "visit.runs")
+            return applied(applied(of_visit("packets"), Op::subtract, of_visit("skipped")), Op::subtract,
+                           of_visit("runts"));
+        if (name.starts_with("visit.")) return of_visit(name.substr(name.find('.') + 1));
         return measure_ ? part(name) : variable(name);
     }
+
+    Steps of_visit(std::string_view name) const { return {{Op::circumstance, names_.circumstance(name)}}; }
 
     Steps closed(Steps steps) {
         tokens_.expect(")");
@@ -110,16 +116,17 @@ private:
         if (name == "min") return over_entries(name, Measure::Kind::min);
         if (name == "max") return over_entries(name, Measure::Kind::max);
         if (name == "all") return over_entries(name, Measure::Kind::all);
-        if (name == "any") return joined(over_entries(name, Measure::Kind::count), Op::greater, constant(0));
+        if (name == "any") return applied(over_entries(name, Measure::Kind::count), Op::greater, constant(0));
         if (name == "checksum") return checksum(name);
         if (name == "full") return fullness();
         if (name == "runs") return counter(name, tally::runs);
         if (name == "overlaps") return counter(name, tally::overlaps);
+        if (name == "counted") return counted(name);
         if (name == "stored") return counter(name, tally::stored(seen(whole_map())));
         if (name == "refused") return counter(name, tally::refused(seen(whole_map())));
         tokens_.fail(fmt::format("there is no function {}", name),
                      suggestion(name, {"count", "sum", "min", "max", "all", "any", "checksum", "full", "old", "twin",
-                                       "runs", "overlaps", "stored", "refused"}));
+                                       "runs", "overlaps", "counted", "stored", "refused"}));
     }
 
     Steps with(bool& flag) {
@@ -160,13 +167,19 @@ private:
         Blob data = names_.spec(map).data;
         data.resize(names_.spec(map).value_size);
         const Field::Number number = field.read(data);
-        return number < 0 ? joined(constant(0), Op::subtract, constant(-number)) : constant(number);
+        return number < 0 ? applied(constant(0), Op::subtract, constant(-number)) : constant(number);
     }
 
     Steps counter(std::string_view name, uint32_t offset) {
         tokens_.expect(")");
         return single({.map = names_.tally(), .on_arrival = is_old_}, {.offset = offset, .size = sizeof(uint64_t)},
                       tokens_.since(name));
+    }
+
+    Steps counted(std::string_view name) {
+        if (!tokens_.at_name()) tokens_.fail_expecting("a map's field");
+        const auto [map, path] = names_.map(tokens_.take());
+        return counter(name, names_.shadow_of(map, path));
     }
 
     Steps single(Measure measure, const Field& field, std::string_view text) {
@@ -191,9 +204,8 @@ private:
         Measure measure = measure_of(map, Measure::Kind::count);
         measure.term = constant(1);
         const Steps count = add(std::move(measure), fmt::format("count({})", spec.name));
-        const Steps is_live = {{Op::circumstance, names_.circumstance("live")}};
-        const Steps margin = joined(is_live, Op::multiply, constant(spec.max_entries - live_limit));
-        return closed(joined(joined(count, Op::add, margin), Op::at_least, constant(spec.max_entries)));
+        const Steps margin = applied(of_visit("live"), Op::multiply, constant(spec.max_entries - live_limit));
+        return closed(applied(applied(count, Op::add, margin), Op::at_least, constant(spec.max_entries)));
     }
 
     uint32_t whole_map() {

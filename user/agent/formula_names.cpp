@@ -138,6 +138,15 @@ uint32_t FormulaNames::twin_of(uint32_t map) const {
                  "use twin() in [[assertions]], on a map that the packet program changes");
 }
 
+uint32_t FormulaNames::shadow_of(uint32_t map, std::string_view path) const {
+    const auto [field, is_in_key] = part(map, path);
+    const std::vector<Field>& shadows = maps_[tally()].numbers;
+    const auto found = std::ranges::find(shadows, tally::shadow_name({map, field.offset}), &Field::name);
+    if (found != shadows.end() && !is_in_key) return found->offset;
+    tokens_.fail(fmt::format("the program does not just add to this field of {}", spec(map).name),
+                 "use counted() on a 64-bit field that only weir_count changes");
+}
+
 uint32_t FormulaNames::tally() const {
     const auto found = std::ranges::find(maps_, tally::map_name, &MapTerms::name);
     if (found != maps_.end()) return found - maps_.begin();

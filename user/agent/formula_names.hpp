@@ -33,6 +33,8 @@ public:
     uint64_t circumstance(std::string_view name) const;
     uint32_t twin_of(uint32_t map) const;
     uint32_t tally() const;
+    /// Where in the tally a field is counted again.
+    uint32_t shadow_of(uint32_t map, std::string_view path) const;
 
 private:
     Field typed_part(uint32_t type, std::string_view path, std::string_view whole) const;

@@ -17,13 +17,7 @@ public:
 
     AssertionReview(const Charter& charter, const Cargo& cargo, const Findings& findings)
         : charter_(charter), object_(cargo.file.object), findings_(findings) {
-        const auto reworked = charter.assertions.empty() ? std::set<MapIndex>() : reworked_maps(cargo);
-        for (uint32_t map = 0; map < charter.maps.size(); ++map) {
-            if (charter.maps[map].role != MapTerms::Role::result || is_withheld(map)) continue;
-            if (charter.assertions.empty() || reworked.contains(map)) continue;
-            const auto found = findings.results.find(map);
-            results_[map] = found != findings.results.end() ? found->second : MapImage();
-        }
+        if (!charter.assertions.empty()) gather_results(cargo);
     }
 
     std::vector<Ruling> run() {
@@ -34,21 +28,38 @@ public:
     }
 
 private:
-    /// Those that may have changed between the last check and going home.
-    static std::set<MapIndex> reworked_maps(const Cargo& cargo) {
-        std::set<MapIndex> maps;
+    /// Leaves out those that a program may have changed after the last check.
+    void gather_results(const Cargo& cargo) {
+        std::set<MapIndex> sifted, changed;
         for (size_t index = 0; const Duty& duty : cargo.duties) {
-            const Program& program = cargo.file.object.programs[index++].program;
-            if (duty.kind == Duty::Kind::sifting) maps.insert(duty.map);
-            if (duty.kind != Duty::Kind::sifting && duty.kind != Duty::Kind::departure) continue;
-            maps.merge(habits_of(program).changed);
+            const Program& program = object_.programs[index++].program;
+            if (duty.kind == Duty::Kind::sifting)
+                (is_array((*object_.maps)[duty.map]) ? changed : sifted).insert(duty.map);
+            if (duty.kind >= Duty::Kind::sifting) changed.merge(habits_of(program).changed);
         }
-        return maps;
+        for (uint32_t map = 0; map < charter_.maps.size(); ++map) {
+            if (!is_owed(map) || changed.contains(map)) continue;
+            const auto found = findings_.results.find(map);
+            (sifted.contains(map) ? sifted_ : results_)[map] =
+                found != findings_.results.end() ? found->second : MapImage();
+        }
     }
 
-    bool is_withheld(uint32_t map) const { return std::ranges::count(findings_.withheld, charter_.maps[map].name); }
+    bool is_withheld(uint32_t map) const {
+        return std::ranges::count(findings_.withheld, charter_.maps[map].name) != 0;
+    }
+    bool is_owed(uint32_t map) const {
+        return charter_.maps[map].role == MapTerms::Role::result && has_arrived() && !is_withheld(map) &&
+               std::ranges::count(findings_.left_behind, charter_.maps[map].name) == 0;
+    }
+    /// An agent that cannot pay for its first packet may get no further.
+    bool is_penniless() const { return findings_.ending == Findings::Ending::spent && findings_.packets == 0; }
+    bool has_arrived() const {
+        return findings_.ending != Findings::Ending::failed &&
+               (!is_penniless() || findings_.testimony.code != Digest());
+    }
     bool has_stayed() const {
-        return findings_.ending != Findings::Ending::moved_on && findings_.ending != Findings::Ending::failed;
+        return has_arrived() && findings_.ending != Findings::Ending::moved_on && !is_penniless();
     }
 
     void review(size_t index) {
@@ -85,6 +96,8 @@ private:
                                                snapshot.circumstances.packets, snapshot.circumstances.milliseconds,
                                                short_hex(findings_.testimony.code))};
         const std::string readings = readings_text(formula, seen, snapshot.circumstances);
+        if (snapshot.failures == 0 && is_waived(formula, seen.measures, snapshot.circumstances))
+            return {Outcome::unknown, "waived, with " + readings};
         if (seen.value != 0 && snapshot.failures == 0) return {Outcome::held, readings};
         constexpr std::string_view moments[] = {"on arrival", "at a checkpoint", "on departure"};
         return {Outcome::failed, fmt::format("{}: {}{}", moments[static_cast<size_t>(snapshot.moment)], readings,
@@ -99,7 +112,9 @@ private:
         };
         if (std::ranges::any_of(assertion.formula.measures, may_be_withheld))
             return {Outcome::unknown, "the host's policy withholds what it reads"};
-        if (findings_.ending == Findings::Ending::failed || (!is_last_due && !is_due(assertion, Moment::arrival)))
+        if (findings_.is_live && reads_bytes(assertion.formula))
+            return {Outcome::unknown, "the kernel does not count visit.bytes"};
+        if (!has_arrived() || (!is_last_due && !is_due(assertion, Moment::arrival)))
             return {Outcome::unknown, "the agent did not stay"};
         return {Outcome::omitted, "the host has no snapshot of it"};
     }
@@ -114,10 +129,17 @@ private:
         if (said.packets != findings_.packets || said.skipped != findings_.skipped)
             return fmt::format("it was checked after {} packets, but the host reports {}", said.packets,
                                findings_.packets);
-        const Scene scene{charter_.maps, results_, unknown_, said};
+        if (said.live != uint64_t{findings_.is_live}) return "the host says both that it was live and that it was not";
+        if (said.runts > (said.live != 0 ? 0 : said.packets))
+            return "the host says that packets were too short to be any";
+        const State unknown;
         for (size_t index = 0; const Formula::Measure& measure : formula.measures) {
             Blob culprit;
-            const auto own = take_measure(measure, scene, culprit);
+            auto own = take_measure(measure, {charter_.maps, results_, unknown, said}, culprit);
+            // What is true of all entries is true of those that sifting kept.
+            if (measure.kind == Formula::Measure::Kind::all &&
+                take_measure(measure, {charter_.maps, sifted_, unknown, said}, culprit) == 0)
+                own = 0;
             if (own && *own != measures[index])
                 return fmt::format("the host says that {} was {}, but its results give {}", measure.text,
                                    measures[index], *own);
@@ -149,10 +171,8 @@ private:
             Ruling ruling{static_cast<Assertion::Kind>(record.kind), Outcome::held, record.place(), record.condition,
                           record.outcome()};
             if (!is_here) {
-                const bool is_owed = charter_.maps[map].role == MapTerms::Role::result && !is_withheld(map) &&
-                                     findings_.ending != Findings::Ending::failed;
-                ruling.outcome = is_owed ? Outcome::omitted : Outcome::unknown;
-                ruling.detail = is_owed ? "the host did not send its record" : "its record stays at the host";
+                ruling.outcome = is_owed(map) ? Outcome::omitted : Outcome::unknown;
+                ruling.detail = is_owed(map) ? "the host did not send its record" : "its record stays at the host";
             } else if (findings_.testimony.code != charter_.cargo) {
                 ruling.outcome = Outcome::belied;
                 ruling.detail = "the host ran other code";
@@ -168,7 +188,7 @@ private:
     const Charter& charter_;
     const Object& object_;
     const Findings& findings_;
-    State results_, unknown_;
+    State results_, sifted_;
     std::vector<Ruling> rulings_;
 };
 

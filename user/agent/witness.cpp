@@ -31,9 +31,28 @@ void note_helper(Habits& habits, const Helper& helper, const Survey& survey, Pc 
     }
 }
 
-bool only_counts(const Instruction& instruction) {
+/// The field that the instruction adds to, if that is all that it does and it is always the same one.
+std::optional<Counter> counter_at(const Surveyed& proof, Pc pc) {
+    const auto* atomic = std::get_if<Atomic>(&proof.verified.code()[pc]);
+    if (!atomic || atomic->op != AtomicOp::add || atomic->size != sizeof(uint64_t)) return std::nullopt;
+    const Value* pointer = proof.survey.value(pc, atomic->at.base);
+    if (!pointer || pointer->type != Type::map_value || signed_low(pointer->number) != signed_high(pointer->number))
+        return std::nullopt;
+    return Counter{pointer->subject, signed_low(pointer->number) + atomic->at.offset};
+}
+
+bool is_addition(const Instruction& instruction) {
     const auto* atomic = std::get_if<Atomic>(&instruction);
     return atomic && atomic->op == AtomicOp::add;
+}
+
+/// `others` are the touches of map values that are not by a plain counter.
+void discount(Habits& habits, std::span<const Touch> others) {
+    for (const Touch& touch : others)
+        std::erase_if(habits.counters, [&](const Counter& counter) {
+            const Extent field{counter.second, counter.second + int64_t{sizeof(uint64_t)}};
+            return touch.writes && counter.first == touch.pointer.subject && touch.extent.overlaps(field);
+        });
 }
 
 void require_twin(const Program& program, const Habits& habits, const std::vector<MapTerms>& maps,
@@ -69,49 +88,86 @@ std::vector<MapIndex> add_twin_maps(const Habits& habits, Maps& specs, std::vect
     return places;
 }
 
-void add_tally_map(Maps& specs, std::vector<MapTerms>& maps) {
-    const MapSpec& spec = specs.emplace_back(MapSpec{.name = std::string(tally::map_name),
-                                                     .type = BPF_MAP_TYPE_ARRAY,
-                                                     .key_size = sizeof(uint32_t),
-                                                     .value_size = tally::stored(specs.size()),
-                                                     .max_entries = 1,
-                                                     .is_global_data = true});
-    maps.push_back(
-        {.name = spec.name, .role = MapTerms::Role::local, .key_size = spec.key_size, .value_size = spec.value_size});
+void add_tally_map(const Habits& habits, Maps& specs, std::vector<MapTerms>& maps) {
+    MapTerms& terms = maps.emplace_back(MapTerms{
+        std::string(tally::map_name), MapTerms::Role::local, {}, sizeof(uint32_t), tally::stored(specs.size())});
+    for (const Counter& counter : habits.counters) {
+        terms.numbers.push_back({tally::shadow_name(counter), terms.value_size, sizeof(uint64_t)});
+        terms.value_size += sizeof(uint64_t);
+    }
+    specs.push_back({.name = terms.name,
+                     .type = BPF_MAP_TYPE_ARRAY,
+                     .key_size = terms.key_size,
+                     .value_size = terms.value_size,
+                     .max_entries = 1,
+                     .is_global_data = true});
 }
 
-/// It uses r2 to r5, which are free wherever it goes: at the start, after a call, and before an exit.
-Program with_tally(const Program& program) {
-    const Surveyed proof = surveyed(program);
-    Editor editor(Original::of(proof));
-    const MapIndex counters = program.maps->size() - 1;
-    const auto count = [&](uint32_t offset, int32_t amount = 1) {
-        Snippet snippet;
-        snippet.add(LoadImmediate{r2, uint64_t{offset} << 32 | counters, LoadImmediate::Source::map_index_value});
-        return snippet.set(r3, amount).add_atomically({r2, 0}, r3);
-    };
-    const Pc alone = editor.new_label();
-    editor.on_entry(0).add(count(tally::runs)).add(count(tally::running)).load(r3, {r2, 0});
-    editor.on_entry(0).jump_if(r3, Condition::eq, 1, alone).add(count(tally::overlaps)).bind(alone);
-    for (const Pc pc : editor.reached()) {
-        const Instruction& instruction = proof.verified.code()[pc];
-        if (std::holds_alternative<Exit>(instruction) && editor.function_at(pc) == 0)
-            editor.before(pc).add(count(tally::running, -1));
-        const Helper* helper = helper_called(instruction);
-        if (!helper || helper->number != BPF_FUNC_map_update_elem) continue;
-        const Value* map = proof.survey.value(pc, r1);
-        if (!map) editor.unsupported(pc, "one call updates several maps");
-        const Pc failed = editor.new_label(), done = editor.new_label();
-        editor.after(pc).jump_if(r0, Condition::ne, 0, failed).add(count(tally::stored(map->subject))).jump(done);
-        editor.after(pc).bind(failed).add(count(tally::refused(map->subject))).bind(done);
+class TallyWriter {
+public:
+    /// The tally is the program's last map.
+    TallyWriter(const Program& program, const MapTerms& terms)
+        : proof_(surveyed(program)), editor_(Original::of(proof_)), terms_(terms) {}
+
+    Program run() {
+        const Pc alone = editor_.new_label();
+        editor_.on_entry(0).add(count(tally::runs)).add(count(tally::running)).load(r3, {r2, 0});
+        editor_.on_entry(0).jump_if(r3, Condition::eq, 1, alone).add(count(tally::overlaps)).bind(alone);
+        for (const Pc pc : editor_.reached()) {
+            const Instruction& instruction = proof_.verified.code()[pc];
+            const Helper* helper = helper_called(instruction);
+            if (helper && helper->number == BPF_FUNC_map_update_elem) count_update(pc);
+            if (const auto counter = counter_at(proof_, pc)) count_again(pc, *counter);
+            if (std::holds_alternative<Exit>(instruction) && editor_.function_at(pc) == 0)
+                editor_.before(pc).add(count(tally::running, -1));
+        }
+        // From here on it is the agent's own code, which is metered like the rest.
+        Program counted = editor_.finish(proof_.verified.program().maps);
+        for (Pc pc = 0; pc < counted.origins.size(); ++pc) {
+            counted.origins[pc].instruction = pc;
+            counted.origins[pc].is_added = false;
+        }
+        return counted;
     }
-    Program counted = editor.finish(program.maps);
-    for (Pc pc = 0; Origin & origin : counted.origins) origin.instruction = pc++, origin.is_added = false;
-    return counted;
-}
+
+private:
+    LoadImmediate address_of(uint32_t offset, Reg into) const {
+        const uint64_t map = proof_.verified.program().maps->size() - 1;
+        return {into, uint64_t{offset} << 32 | map, LoadImmediate::Source::map_index_value};
+    }
+
+    /// It uses r2 and r3, which are free at the start, after a call, and before an exit.
+    Snippet count(uint32_t offset, int32_t amount = 1) const {
+        return Snippet().add(address_of(offset, r2)).set(r3, amount).add_atomically({r2, 0}, r3);
+    }
+
+    void count_update(Pc pc) {
+        const Value* map = proof_.survey.value(pc, r1);
+        if (!map) editor_.unsupported(pc, "one call updates several maps");
+        const Pc failed = editor_.new_label(), done = editor_.new_label();
+        editor_.after(pc).jump_if(r0, Condition::ne, 0, failed).add(count(tally::stored(map->subject))).jump(done);
+        editor_.after(pc).bind(failed).add(count(tally::refused(map->subject))).bind(done);
+    }
+
+    void count_again(Pc pc, Counter counter) {
+        const auto shadow = std::ranges::find(terms_.numbers, tally::shadow_name(counter), &Field::name);
+        if (shadow == terms_.numbers.end()) return;
+        const Atomic& addition = std::get<Atomic>(proof_.verified.code()[pc]);
+        const Reg spare = Editor::spare(editor_.live_before(pc), only(addition.src) | only(addition.at.base));
+        const RegisterSet saved = editor_.live_before(pc) & only(spare);
+        editor_.before(pc).add(editor_.saving(pc, saved)).add(address_of(shadow->offset, spare));
+        editor_.before(pc).add_atomically({spare, 0}, addition.src).add(editor_.restoring(pc, saved));
+    }
+
+    const Surveyed proof_;
+    Editor editor_;
+    const MapTerms& terms_;
+};
 
 }  // namespace
 }  // namespace witnessing
+
+std::string tally::shadow_name(Counter counter) { return fmt::format("{}+{}", counter.first, counter.second); }
 
 Witnesses witnesses_for(const std::vector<AssertionText>& texts) {
     Witnesses wanted;
@@ -119,7 +175,8 @@ Witnesses witnesses_for(const std::vector<AssertionText>& texts) {
         for (FormulaTokens tokens(text.text, text.place); !tokens.next().empty();) {
             const std::string_view name = tokens.take();
             if (tokens.next() != "(") continue;
-            const bool counts = name == "runs" || name == "overlaps" || name == "stored" || name == "refused";
+            const bool counts =
+                name == "runs" || name == "overlaps" || name == "counted" || name == "stored" || name == "refused";
             if (!counts && name != "twin") continue;
             (counts ? wanted.tally : wanted.twin) = true;
             if (wanted.place.empty() || !counts) wanted.place = text.place;
@@ -129,25 +186,29 @@ Witnesses witnesses_for(const std::vector<AssertionText>& texts) {
 }
 
 Habits habits_of(const Program& program) {
+    using namespace witnessing;
     const Surveyed proof = surveyed(program);
     Habits habits;
-    std::set<MapIndex> read;
+    std::set<MapIndex> consulted;
+    std::vector<Touch> others;
     for (Pc pc = 0; pc < program.slots.size(); ++pc) {
         if (!proof.survey.is_reached(pc)) continue;
         const Instruction& instruction = proof.verified.code()[pc];
-        if (const Helper* helper = helper_called(instruction))
-            witnessing::note_helper(habits, *helper, proof.survey, pc);
+        if (const Helper* helper = helper_called(instruction)) note_helper(habits, *helper, proof.survey, pc);
         for (const Touch& touch : proof.survey.touches(pc)) {
-            const Type type = touch.pointer.type;
-            if (touch.writes && (type == Type::packet || type == Type::packet_meta))
-                habits.against_twin = "it changes packets";
-            if (type != Type::map_value || holds_assertions((*program.maps)[touch.pointer.subject].name)) continue;
-            if (touch.writes) habits.changed.insert(touch.pointer.subject);
-            if (witnessing::only_counts(instruction)) continue;
-            read.insert(touch.pointer.subject);
+            const MapIndex map = touch.pointer.subject;
+            if (touch.writes && touch.pointer.is_in_packet()) habits.against_twin = "it changes packets";
+            if (touch.pointer.type != Type::map_value || holds_assertions((*program.maps)[map].name)) continue;
+            if (touch.writes) habits.changed.insert(map);
+            if (!is_addition(instruction)) consulted.insert(map);
+            if (const auto counter = counter_at(proof, pc))
+                habits.counters.insert(*counter);
+            else
+                others.push_back(touch);
         }
     }
-    if (std::ranges::any_of(read, [&](MapIndex map) { return habits.changed.contains(map); })) habits.commutes = false;
+    discount(habits, others);
+    for (const MapIndex map : consulted) habits.commutes &= !habits.changed.contains(map);
     return habits;
 }
 
@@ -155,19 +216,19 @@ void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTe
     using namespace witnessing;
     if (!wanted.tally && !wanted.twin) return;
     Object::Entry& entry = file.object.programs.front();
+    Habits habits = habits_of(entry.program);
     Maps specs = *file.object.maps;
     const object::Renumbering same{add_twin_maps({}, specs, maps)};
     object::Renumbering twin;
     std::vector<object::StageCode> stages{{file, entry, same}};
     if (wanted.twin) {
-        Habits habits = habits_of(entry.program);
         require_twin(entry.program, habits, maps, wanted.place);
         for (MapIndex index = 0; index < specs.size(); ++index)
             if (holds_assertions(specs[index].name)) habits.changed.insert(index);
         twin.maps = add_twin_maps(habits, specs, maps);
         stages.push_back({file, entry, twin});
     }
-    if (wanted.tally) add_tally_map(specs, maps);
+    if (wanted.tally) add_tally_map(habits, specs, maps);
 
     Object::Entry whole = object::chain(stages);
     if (whole.refusal) throw Refusal(*whole.refusal);
@@ -175,7 +236,7 @@ void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTe
     entry = std::move(whole);
     file.object.maps = std::make_shared<const Maps>(std::move(specs));
     for (Object::Entry& each : file.object.programs) each.program.maps = file.object.maps;
-    if (wanted.tally) entry.program = with_tally(entry.program);
+    if (wanted.tally) entry.program = TallyWriter(entry.program, maps.back()).run();
 } catch (const Refusal& refusal) {
     throw Error(wanted.place, "this needs code that the program cannot take: " + refusal.cause, refusal.remedy);
 }

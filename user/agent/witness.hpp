@@ -1,12 +1,15 @@
 // Code that `pack` adds to an agent for the sake of its assertions.
 //
-// The *tally* counts runs and updates. The *twin* is a second copy of the program, which sees each packet after the
-// first and keeps its own copy of each map that it changes.
+// The *tally* counts runs and updates, and counts again all that the program counts. The *twin* is a second copy of the
+// program, which sees each packet after the first and keeps its own copy of each map that it changes.
 #pragma once
 
 #include "user/agent/assertions.hpp"
 
 namespace weir::agent {
+
+/// A map, and an offset in its values.
+using Counter = std::pair<MapIndex, uint32_t>;
 
 namespace tally {
 constexpr std::string_view map_name = "weir.tally";
@@ -14,6 +17,8 @@ constexpr std::string_view map_name = "weir.tally";
 constexpr uint32_t runs = 0, running = 8, overlaps = 16;
 constexpr uint32_t stored(uint32_t map) { return 24 + 16 * map; }
 constexpr uint32_t refused(uint32_t map) { return stored(map) + 8; }
+/// The rest are the `numbers` of its terms, by these names.
+std::string shadow_name(Counter counter);
 }  // namespace tally
 
 struct Witnesses {
@@ -28,6 +33,7 @@ Witnesses witnesses_for(const std::vector<AssertionText>& texts);
 struct Habits {
     std::set<MapIndex> changed;  ///< The maps that it can change, but for its assertions' records.
     std::set<MapIndex> updated;  ///< Those of them that it gives to `bpf_map_update_elem`.
+    std::set<Counter> counters;  ///< The 64-bit fields that it changes only by atomic additions.
     /// Whether it only adds keys and counts, so that packets which run at once cannot come out differently.
     bool commutes = true;
     bool reads_world = false;  ///< The clock or the network stack, which in the kernel do not keep still.

@@ -3,6 +3,7 @@
 #include "user/host/visit/channel.hpp"
 #include "user/host/visit/images.hpp"
 #include "vm/base/error.hpp"
+#include "vm/runtime/frame.hpp"
 
 namespace weir::host::visiting {
 namespace {
@@ -55,6 +56,7 @@ void CaptureStay::run_batch() {
     instance_.run(0, batch, frames_.times_ns(), verdicts_.data());
     seen_.packets += records.size();
     for (const Record& record : records) seen_.bytes += record.length;
+    for (size_t i = 0; i < batch.count; ++i) seen_.runts += batch.captured[i] < ether::header_size;
 }
 
 Sighting CaptureStay::watch(agent::Duration time) {

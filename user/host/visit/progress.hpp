@@ -48,8 +48,9 @@ struct Progress {
 
     agent::Duration stayed{};
     uint64_t wire_bytes = 0;
+    uint64_t runts = 0;
     WEIR_FIELDS(terms, maps, sent, findings, watch, purse, for_packets, for_sending, for_secret_events, stayed,
-                wire_bytes)
+                wire_bytes, runts)
 };
 
 }  // namespace weir::host::visiting

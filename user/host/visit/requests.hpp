@@ -59,7 +59,8 @@ struct Sighting {
     Events events;
     bool is_over = false;              ///< There will be no more packets.
     std::optional<std::string> fault;  ///< Why not, unless they simply ran out.
-    WEIR_FIELDS(packets, bytes, spent, skipped, stops, events, is_over, fault)
+    uint64_t runts = 0;                ///< As in `Circumstances`.
+    WEIR_FIELDS(packets, bytes, spent, skipped, stops, events, is_over, fault, runts)
 
     void take(const Accounts& accounts);
 };

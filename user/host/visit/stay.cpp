@@ -82,8 +82,10 @@ bool Visitor::record(const Sighting& now, Sighting& before) {
     findings.packets += growth(now.packets, before.packets);
     findings.skipped += growth(now.skipped, before.skipped);
     progress_.wire_bytes += growth(now.bytes, before.bytes);
+    progress_.runts += growth(now.runts, before.runts);
     luggage_.keep(now.events);
-    before = {now.packets, now.bytes, now.spent, now.skipped};
+    before = {
+        .packets = now.packets, .bytes = now.bytes, .spent = now.spent, .skipped = now.skipped, .runts = now.runts};
 
     const bool is_spent = findings.skipped != 0 || (progress_.for_packets == 0 && !now.is_over);
     if (is_spent && findings.ending == Ending::stayed) findings.ending = Ending::spent;

@@ -222,7 +222,8 @@ agent::Circumstances Visitor::circumstances() const {
             .stay = static_cast<uint64_t>(longest_stay().count()),
             .luggage = progress_.purse.max_bytes,
             .live = reception_.is_live(),
-            .interrupted = !findings.stops.empty() || !order_.checkpoint.empty()};
+            .interrupted = !findings.stops.empty() || !order_.checkpoint.empty(),
+            .runts = progress_.runts};
 }
 
 agent::Watch::ReadMap Visitor::what_the_owner_may_see() const {

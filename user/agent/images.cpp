@@ -1,4 +1,4 @@
-#include "user/host/visit/images.hpp"
+#include "user/agent/images.hpp"
 
 #include <linux/bpf.h>
 
@@ -8,24 +8,21 @@
 #include "vm/base/error.hpp"
 #include "vm/rewrite/ledger.hpp"
 
-namespace weir::host::visiting {
+namespace weir::agent {
 namespace {
 
-using agent::ImageEntry;
-using agent::MapImage;
-
 std::vector<ImageEntry> entries_like(const MapSpec& map, const MapImage& image) {
-    return agent::entries_in(image, {.name = map.name, .key_size = map.key_size, .value_size = map.value_size});
+    return entries_in(image, {.name = map.name, .key_size = map.key_size, .value_size = map.value_size});
 }
 
 bool is_outside(const MapSpec& map, Bytes key) {
     return is_array(map) && (key.size() != sizeof(uint32_t) || load<uint32_t>(key.data()) >= map.max_entries);
 }
 
-agent::Field::Number combined(const agent::Field& field, agent::Field::Number one, agent::Field::Number later) {
-    using enum agent::Field::Merge;
-    const auto span = agent::Field::Number{1} << (8 * field.size);
-    const agent::Field::Number least = field.is_signed ? -span / 2 : 0;
+Field::Number combined(const Field& field, Field::Number one, Field::Number later) {
+    using enum Field::Merge;
+    const auto span = Field::Number{1} << (8 * field.size);
+    const Field::Number least = field.is_signed ? -span / 2 : 0;
     switch (field.merge) {
     case sum: return ((one + later - least) & (span - 1)) + least;
     case min: return std::min(one, later);
@@ -43,21 +40,12 @@ const ImageEntry* entry_with(std::span<const ImageEntry> entries, Bytes key) {
     return found != entries.end() && std::ranges::equal(found->key, key) ? &*found : nullptr;
 }
 
-void fill_map(Map& map, const MapImage& image) {
-    const MapSpec& spec = map.spec();
-    if (!spec.data.empty()) std::fill_n(map.values(), spec.value_size, 0);
-    std::vector<ImageEntry> entries = entries_for(spec, image);
-    if (spec.type == BPF_MAP_TYPE_STACK) std::ranges::reverse(entries);
-    for (const auto& [key, value] : entries)
-        if (map.set(key, value) != 0) throw Error("map " + spec.name, "it cannot hold an entry that came for it");
-}
-
 }  // namespace
 
 bool is_zeros(Bytes bytes) { return std::ranges::none_of(bytes, std::identity()); }
 
 std::vector<ImageEntry> entries_for(const MapSpec& map, const MapImage& image) {
-    if (!agent::holds_entries(map)) throw Error("map " + map.name, "nothing can be put in it");
+    if (!holds_entries(map)) throw Error("map " + map.name, "nothing can be put in it");
     std::vector<ImageEntry> entries = entries_like(map, image);
     if (entries.size() > map.max_entries ||
         std::ranges::any_of(entries, [&](const ImageEntry& entry) { return is_outside(map, entry.key); }))
@@ -67,15 +55,15 @@ std::vector<ImageEntry> entries_for(const MapSpec& map, const MapImage& image) {
 
 uint64_t largest_image(const MapSpec& map) { return (uint64_t{map.key_size} + map.value_size) * map.max_entries; }
 
-agent::State initial_state(const Maps& maps) {
-    agent::State state;
+State initial_state(const Maps& maps) {
+    State state;
     for (MapIndex index = 0; index < maps.size(); ++index) {
         const MapSpec& map = maps[index];
-        if (!agent::holds_entries(map)) continue;
+        if (!holds_entries(map)) continue;
         ImageMaker maker(map);
-        if (agent::Blob value = map.data; !value.empty()) {
+        if (Blob value = map.data; !value.empty()) {
             value.resize(map.value_size);
-            maker(agent::Blob(map.key_size), value);
+            maker(Blob(map.key_size), value);
         }
         state[index] = maker.finish();
     }
@@ -91,10 +79,19 @@ MapImage ImageMaker::finish() const {
     std::vector<ImageEntry> entries;
     for (Bytes rest = entries_; !rest.empty(); rest = rest.subspan(map_.key_size + map_.value_size))
         entries.push_back({rest.first(map_.key_size), rest.subspan(map_.key_size, map_.value_size)});
-    return agent::image_of(std::move(entries));
+    return image_of(std::move(entries));
 }
 
-std::shared_ptr<MapStore> maps_holding(std::shared_ptr<const Maps> specs, const agent::State& state) {
+void fill_map(Map& map, const MapImage& image) {
+    const MapSpec& spec = map.spec();
+    if (!spec.data.empty()) std::fill_n(map.values(), spec.value_size, 0);
+    std::vector<ImageEntry> entries = entries_for(spec, image);
+    if (spec.type == BPF_MAP_TYPE_STACK) std::ranges::reverse(entries);
+    for (const auto& [key, value] : entries)
+        if (map.set(key, value) != 0) throw Error("map " + spec.name, "it cannot hold an entry that came for it");
+}
+
+std::shared_ptr<MapStore> maps_holding(std::shared_ptr<const Maps> specs, const State& state) {
     auto maps = std::make_shared<MapStore>(std::move(specs));
     for (const auto& [index, image] : state) fill_map(*maps->at(index), image);
     return maps;
@@ -111,11 +108,10 @@ MapImage changes_in(const MapSpec& map, const MapImage& now, const MapImage& bef
         const ImageEntry* old = entry_with(old_entries, entry.key);
         return old && std::ranges::equal(old->value, entry.value);
     });
-    return agent::image_of(std::move(entries));
+    return image_of(std::move(entries));
 }
 
-MapImage joined(const MapSpec& map, const MapImage& image, const MapImage& more,
-                const std::vector<agent::Field>* numbers) {
+MapImage joined(const MapSpec& map, const MapImage& image, const MapImage& more, const std::vector<Field>* numbers) {
     MapImage changed = image;
     const std::vector<ImageEntry> own = entries_for(map, changed);
     std::vector<ImageEntry> all = own;
@@ -129,11 +125,11 @@ MapImage joined(const MapSpec& map, const MapImage& image, const MapImage& more,
         else
             std::ranges::copy(entry.value, value.begin());
     }
-    return agent::image_of(std::move(all));
+    return image_of(std::move(all));
 }
 
-void combine(std::span<uint8_t> value, Bytes later, std::span<const agent::Field> numbers) {
-    for (const agent::Field& field : numbers) field.write(value, combined(field, field.read(value), field.read(later)));
+void combine(std::span<uint8_t> value, Bytes later, std::span<const Field> numbers) {
+    for (const Field& field : numbers) field.write(value, combined(field, field.read(value), field.read(later)));
 }
 
-}  // namespace weir::host::visiting
+}  // namespace weir::agent
