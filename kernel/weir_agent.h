@@ -46,13 +46,15 @@ struct weir_visit {
     char host_name[WEIR_MAX_NAME];  ///< Padded with zeros.
 };
 
-/// The host that the roster calls `name`, which is a string literal. clang works it out, so it costs nothing.
+/// The host that the roster calls `name`. For a string literal clang works it out, so it costs nothing. Any other must
+/// be an array of WEIR_MAX_NAME.
 static __always_inline __u64 weir_host(const char* name) {
     __u64 hash = 0xcbf29ce484222325;  // FNV-1a.
-    const int length = __builtin_strlen(name);
 #pragma unroll
-    for (int i = 0; i < WEIR_MAX_NAME; ++i)
-        if (i < length) hash = (hash ^ (__u8)name[i]) * 0x100000001b3;
+    for (int i = 0; i < WEIR_MAX_NAME; ++i) {
+        if (name[i] == 0) break;
+        hash = (hash ^ (__u8)name[i]) * 0x100000001b3;
+    }
     return hash;
 }
 

@@ -60,6 +60,12 @@ std::optional<agent::Objection> Luggage::unpack(const VisitServices& services) {
     return std::nullopt;
 }
 
+void Luggage::fill_twins() {
+    const State before = progress_.maps;
+    for (auto& [map, image] : progress_.maps)
+        if (const auto model = charter_.maps[map].twin_of; model && before.contains(*model)) image = before.at(*model);
+}
+
 uint64_t Luggage::fare() const {
     uint64_t fare = 0;
     for (const Outline::Aide& aide : outline_.aides)

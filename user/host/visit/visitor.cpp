@@ -66,6 +66,7 @@ bool Visitor::arrive() {
         progress_.watch.arrive(charter_, order_.bundle.cargo, what_the_owner_may_see(), circumstances());
     const bool stays = fits_profile && let_choose(Phase::arrival) == Arguments::stay;
     if (!stays && progress_.findings.ending == Ending::stayed) progress_.findings.ending = Ending::moved_on;
+    luggage_.fill_twins();
     return stays;
 }
 
