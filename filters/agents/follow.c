@@ -1,4 +1,5 @@
-// Follows heavy traffic upstream. At each host it finds who sends the most, and if that is one of the fleet, goes there.
+// Follows heavy traffic upstream. At each host it finds who sends the most, and if that is one of the fleet, goes
+// there.
 #include "weir_agent.h"
 
 struct host {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "user/agent/images.hpp"
 #include "user/agent/sifting.hpp"
-#include "user/host/visit/images.hpp"
 #include "vm/jit/instance.hpp"
 
 namespace weir::host::visiting {
@@ -19,7 +19,7 @@ RunAide::Answer run_aide(const agent::Aide& aide, RunAide asked, uint64_t seed) 
     const MapIndex sifted = aide.duty.map;
     const MapImage entries = sifts ? asked.maps.at(sifted) : MapImage();
     if (sifts && !aide.reads.contains(sifted)) asked.maps.erase(sifted);
-    const auto maps = maps_holding(aide.program.program().maps, asked.maps);
+    const auto maps = agent::maps_holding(aide.program.program().maps, asked.maps);
 
     RunAide::Answer answer;
     const auto on_event = [&](const MapSpec& map, Bytes event) {
@@ -37,7 +37,7 @@ RunAide::Answer run_aide(const agent::Aide& aide, RunAide asked, uint64_t seed) 
         answer.arguments.assign(result.frame.begin(), result.frame.end());
     }
     for (const MapIndex index : aide.writes)
-        if (agent::holds_entries(maps->specs()[index])) answer.maps[index] = image_in(*maps->at(index));
+        if (agent::holds_entries(maps->specs()[index])) answer.maps[index] = agent::image_in(*maps->at(index));
     return answer;
 }
 

@@ -1,6 +1,6 @@
 #include <fcntl.h>
 
-#include "user/host/visit/images.hpp"
+#include "user/agent/images.hpp"
 #include "user/host/visit/post.hpp"
 #include "vm/base/error.hpp"
 
@@ -25,7 +25,7 @@ public:
     State read(const MapSet& maps) override {
         State answer = worker_.ask(ReadMaps{maps});
         State state;
-        for (const MapIndex index : maps) entries_for(maps_[index], state[index] = std::move(answer[index]));
+        for (const MapIndex index : maps) agent::entries_for(maps_[index], state[index] = std::move(answer[index]));
         return state;
     }
 

@@ -1,7 +1,7 @@
 #include "user/host/visit/capture_stay.hpp"
 
+#include "user/agent/images.hpp"
 #include "user/host/visit/channel.hpp"
-#include "user/host/visit/images.hpp"
 #include "vm/base/error.hpp"
 #include "vm/runtime/frame.hpp"
 
@@ -18,7 +18,7 @@ CaptureStay::CaptureStay(const Clearance& clearance, const BeginStay& terms, uin
       streams_(terms.streams),
       to_pass_over_(terms.packets_before),
       max_packets_(terms.max_packets),
-      maps_(maps_holding(clearance.maps(), terms.maps)),
+      maps_(agent::maps_holding(clearance.maps(), terms.maps)),
       instance_(clearance.programs, maps_, fastest_engine(),
                 {.seed = seed + terms.packets_before,
                  .on_event =
@@ -27,7 +27,7 @@ CaptureStay::CaptureStay(const Clearance& clearance, const BeginStay& terms, uin
                          if (streams_.contains(index)) seen_.events.add(index, event);
                      }}),
       verdicts_(packets_in_a_batch) {
-    set_allowance(*maps_, *oversight_.ledger, terms.allowance);
+    agent::set_allowance(*maps_, *oversight_.ledger, terms.allowance);
     capture_.contents().owner->filter_with([](const PacketOrigin& origin) {
         Frames::rebuilds(origin.link.type, "the capture");
         return nullptr;

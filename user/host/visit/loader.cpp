@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "user/agent/images.hpp"
 #include "user/attach/program_sets.hpp"
 #include "user/hook/kernel_events.hpp"
-#include "user/host/visit/images.hpp"
 #include "user/host/visit/judgement.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/base/error.hpp"
@@ -20,8 +20,8 @@ constexpr size_t max_recent = 8;
 
 ProgramSet program_set(const Loader::Programs& programs, const agent::Bundle& bundle, const BeginStay& terms) {
     const Clearance& clearance = programs.clearance;
-    const auto contents = maps_holding(clearance.maps(), terms.maps);
-    set_allowance(*contents, *clearance.oversight.ledger, terms.allowance);
+    const auto contents = agent::maps_holding(clearance.maps(), terms.maps);
+    agent::set_allowance(*contents, *clearance.oversight.ledger, terms.allowance);
     return {.programs = clearance.programs,
             .contents = contents,
             .licence = programs.licence,
@@ -76,7 +76,7 @@ public:
     }
 
     void add(MapIndex map, const MapImage& entries) override {
-        for (const auto& [key, value] : entries_for(specs()[map], entries)) try {
+        for (const auto& [key, value] : agent::entries_for(specs()[map], entries)) try {
                 attachment_.maps()[map].set(key, value);
             } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is full, but may still have other keys.
             }
@@ -107,21 +107,21 @@ private:
     /// A per-CPU map is read as one whose values are all the CPUs' together, so that each number merges by its rule.
     MapImage image_of(MapIndex index) const {
         const MapSpec& map = specs()[index];
-        if (!map_kind(map.type)->per_cpu) return image_in(attachment_.maps()[index]);
+        if (!map_kind(map.type)->per_cpu) return agent::image_in(attachment_.maps()[index]);
         const size_t stride = Map::padded(map.value_size);
         MapSpec whole = map;
         whole.type = BPF_MAP_TYPE_HASH;
         whole.value_size = stride * possible_cpus();
-        ImageMaker maker(map);
+        agent::ImageMaker maker(map);
         Blob total;
         KernelMap(whole, attachment_.maps().descriptors()[index]).for_each([&](Bytes key, Bytes copies) {
             total.assign(map.value_size, 0);
             for (; !copies.empty(); copies = copies.subspan(stride)) {
                 const Bytes copy = copies.first(map.value_size);
-                if (is_zeros(total))
+                if (agent::is_zeros(total))
                     std::ranges::copy(copy, total.begin());
-                else if (!is_zeros(copy))
-                    combine(total, copy, terms_[index].numbers);
+                else if (!agent::is_zeros(copy))
+                    agent::combine(total, copy, terms_[index].numbers);
             }
             maker(key, total);
         });

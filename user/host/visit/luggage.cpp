@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "user/host/visit/images.hpp"
+#include "user/agent/images.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::host::visiting {
@@ -42,7 +42,7 @@ Parcel Luggage::parcel_of(MapIndex map, MapImage entries) const {
 }
 
 std::optional<agent::Objection> Luggage::unpack(const VisitServices& services) {
-    progress_.maps = initial_state(specs_);
+    progress_.maps = agent::initial_state(specs_);
     for (const MapIndex map : with_role(Role::carried))
         if (const auto came = order_.bundle.state.maps.find(map); came != order_.bundle.state.maps.end())
             progress_.maps[map] = came->second;
@@ -51,11 +51,11 @@ std::optional<agent::Objection> Luggage::unpack(const VisitServices& services) {
         const Blob stored = order_.welcome.reads_cabinets.contains(cabinet) ? services.read_cabinet(cabinet) : Blob();
         if (stored.empty()) continue;
         const auto parcel = agent::decode<Parcel>(stored, "the cabinet " + cabinet);
-        if (!parcel.suits(parcel_of(map, {})) || parcel.entries.size() > largest_image(specs_[map]))
+        if (!parcel.suits(parcel_of(map, {})) || parcel.entries.size() > agent::largest_image(specs_[map]))
             return agent::Objection{
                 fmt::format("what is in the cabinet {} does not suit the map {}", cabinet, specs_[map].name),
                 "declare the map as the agent that filled it did, whose owner may see no more than you"};
-        entries_for(specs_[map], progress_.maps[map] = parcel.entries);
+        agent::entries_for(specs_[map], progress_.maps[map] = parcel.entries);
     }
     return std::nullopt;
 }
@@ -78,7 +78,7 @@ uint64_t Luggage::most_to_leave(MapIndex map) const {
     const Role role = charter_.maps[map].role;
     if (role == Role::local || role == Role::inbox || is_withheld(map)) return 0;
     if (role == Role::outbox || carries_events(specs_[map])) return progress_.purse.max_bytes;
-    return agent::holds_entries(specs_[map]) ? largest_image(specs_[map]) : 0;
+    return agent::holds_entries(specs_[map]) ? agent::largest_image(specs_[map]) : 0;
 }
 
 void Luggage::make_budget() {
@@ -139,7 +139,7 @@ void Luggage::keep(const Events& events) {
 
 void Luggage::send_messages(const State& maps, const VisitServices& services, bool is_leaving) {
     for (const MapIndex map : with_role(Role::outbox)) {
-        const MapImage news = changes_in(specs_[map], maps.at(map), progress_.sent[map]);
+        const MapImage news = agent::changes_in(specs_[map], maps.at(map), progress_.sent[map]);
         if (news.empty() || left_behind_.contains(map)) continue;
         const Blob message = agent::encode(parcel_of(map, news));
         const uint64_t bytes = message.size() * (charter_.hosts.size() - 1);
@@ -160,7 +160,7 @@ State Luggage::take_messages(const VisitServices& services) const {
             auto parcel = agent::decode<Parcel>(message, "a message");
             parcel.clean_of = all_parts;  // It is from the same owner, and holds nothing of this host's.
             for (const MapIndex map : inboxes)
-                if (parcel.suits(parcel_of(map, {}))) news[map] = joined(specs_[map], news[map], parcel.entries);
+                if (parcel.suits(parcel_of(map, {}))) news[map] = agent::joined(specs_[map], news[map], parcel.entries);
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another host's nonsense must not end this visit.
         }
     return news;
@@ -187,7 +187,7 @@ void Luggage::take_in(std::span<const MeetingRoom::Card> cards) {
         for (const MeetingRoom::Card& card : cards)
             for (const Parcel& parcel : card.parcels)
                 if (parcel.suits(parcel_of(map, {})))
-                    all = joined(specs_[map], all, parcel.entries, &charter_.maps[map].numbers);
+                    all = agent::joined(specs_[map], all, parcel.entries, &charter_.maps[map].numbers);
         progress_.maps[map] = std::move(all);
     }
 }
@@ -202,7 +202,7 @@ bool Luggage::pay_for(MapIndex map) {
 
 void Luggage::pack_secret_results(const MapSet& maps, agent::Findings& findings) {
     uint64_t room = 0;
-    for (const MapIndex map : maps) room += std::min(largest_image(specs_[map]), progress_.purse.room() - room);
+    for (const MapIndex map : maps) room += std::min(agent::largest_image(specs_[map]), progress_.purse.room() - room);
     progress_.purse.pay_for_bytes(room);
     for (const MapIndex map : maps) {
         MapImage& image = progress_.maps.at(map);

@@ -1,6 +1,6 @@
 #include "user/host/visit/reception.hpp"
 
-#include "user/host/visit/images.hpp"
+#include "user/agent/images.hpp"
 #include "user/host/visit/judgement.hpp"
 #include "user/host/visit/premises.hpp"
 #include "user/policy/proof_book.hpp"
@@ -72,7 +72,7 @@ RunAide::Answer Reception::run_aide(uint32_t index, Blob arguments, State& maps)
     RunAide::Answer answer = worker_->ask(std::move(request));
     for (auto& [map, image] : maps) {
         if (map != aide.sifts && !aide.writes.contains(map)) continue;
-        entries_for(this->maps()[map], answer.maps[map]);
+        agent::entries_for(this->maps()[map], answer.maps[map]);
         image = std::move(answer.maps[map]);
     }
     return answer;

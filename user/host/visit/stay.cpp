@@ -1,6 +1,6 @@
 // The part of a visit in which packets run.
 
-#include "user/host/visit/images.hpp"
+#include "user/agent/images.hpp"
 #include "user/host/visit/judgement.hpp"
 #include "user/host/visit/visitor.hpp"
 
@@ -101,7 +101,7 @@ void Visitor::exchange(Post& post) {
 
 void Visitor::take_messages() {
     for (const auto& [inbox, entries] : luggage_.take_messages(services_))
-        progress_.maps[inbox] = joined(reception_.maps()[inbox], progress_.maps[inbox], entries);
+        progress_.maps[inbox] = agent::joined(reception_.maps()[inbox], progress_.maps[inbox], entries);
 }
 
 void Visitor::read_back(Post& post) {

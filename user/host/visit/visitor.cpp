@@ -179,6 +179,7 @@ Arguments Visitor::arguments_for(Phase phase) const {
 VisitResult Visitor::leave() {
     VisitResult result{.choice = choice_};
     progress_.findings.testimony = progress_.watch.testimony;
+    progress_.findings.is_live = reception_.is_live();
     luggage_.pack(result, services_);
     return result;
 }

@@ -4,9 +4,9 @@
 
 #include "user/agent/aides.hpp"
 #include "user/agent/chain.hpp"
+#include "user/agent/images.hpp"
 #include "user/host/visit/aide_run.hpp"
 #include "user/host/visit/capture_stay.hpp"
-#include "user/host/visit/images.hpp"
 #include "user/host/visit/judgement.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/base/error.hpp"
@@ -20,7 +20,7 @@ void check_state(const agent::Bundle& bundle, const Maps& maps) {
     for (const auto& [index, image] : bundle.state.maps) {
         if (index >= maps.size() || bundle.charter->maps[index].role != agent::MapTerms::Role::carried)
             throw Error("its state", "it holds a map that is not carried");
-        entries_for(maps[index], image);
+        agent::entries_for(maps[index], image);
     }
 }
 
@@ -73,13 +73,13 @@ public:
 
     State answer(const ReadMaps& asked) {
         State state;
-        for (const MapIndex index : asked.maps) state[index] = image_in(stay_->map(index));
+        for (const MapIndex index : asked.maps) state[index] = agent::image_in(stay_->map(index));
         return state;
     }
 
     Done answer(const AddEntries& asked) {
         Map& map = stay_->map(asked.map);
-        for (const auto& [key, value] : entries_for(map.spec(), asked.entries)) map.set(key, value);
+        for (const auto& [key, value] : agent::entries_for(map.spec(), asked.entries)) map.set(key, value);
         return {};
     }
 

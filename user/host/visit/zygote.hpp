@@ -15,6 +15,8 @@ public:
     WorkerProcess(WorkerProcess&&) = default;
     ~WorkerProcess();
 
+    int process() const { return process_.get(); }
+
     Channel channel;
 
 private:
