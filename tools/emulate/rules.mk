@@ -1,4 +1,4 @@
-.PHONY: test-avx512 run-tests-avx512 test-stock-kernel run-tests-stock-kernel
+.PHONY: test-avx512 run-tests-avx512 test-stock-kernel run-tests-stock-kernel test-aarch64 run-tests-aarch64
 
 test-avx512: ## run the JIT's tests on AVX-512, emulated if this CPU lacks it
 	@tools/install-packages build test
@@ -13,3 +13,48 @@ test-stock-kernel: ## run the live tests on Debian's stock kernel, under QEMU
 
 run-tests-stock-kernel: $(BUILD)/tests $(BUILD)/weir filters
 	tools/emulate/test-stock-kernel $(BUILD) '$(or $(ONLY),live)' $(BUILD)/emulate
+
+# Debian's arm64 libraries are unpacked here, where the cross compiler and QEMU both look for them.
+ARM64_ROOT := build/aarch64/root
+ifeq ($(shell uname -m),aarch64)
+ARM64_PACKAGES := build test
+else
+ARM64_PACKAGES := aarch64
+ARM64_CROSS    := CXX='aarch64-linux-gnu-g++ --sysroot=$(ARM64_ROOT)' \
+    LDFLAGS='-pthread -Wl,-rpath-link,$(ARM64_ROOT)/lib/aarch64-linux-gnu:$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu'
+# The oldest kind of AArch64, so that nothing newer can slip into generated code.
+ARM64_EMULATOR := QEMU_LD_PREFIX=$(ARM64_ROOT) qemu-aarch64 -cpu cortex-a53
+endif
+
+test-aarch64: ## run the JIT's and the runtime's tests and the vectors in SHARED on AArch64, emulated if need be
+	@tools/install-packages $(ARM64_PACKAGES)
+	@$(if $(ARM64_CROSS),$(MAKE) --no-print-directory $(ARM64_ROOT))
+	@$(MAKE) --no-print-directory run-tests-aarch64 BUILD=build/aarch64 $(ARM64_CROSS)
+
+$(ARM64_ROOT):
+	tools/emulate/fetch-arm64 $@ libasmjit-dev libcmocka-dev libfmt-dev libpcap-dev
+
+JIT_TEST_FILES := tests/support/test tests/support/programs tools/fuzz/oracle/engines user/filter/literal user/capture/libpcap
+JIT_TEST_PARTS := $(filter-out $(call objects,vm/jit/lanes vm/rewrite),$(call objects,vm)) $(TRAFFIC) \
+    $(call objects,tests/aarch64 tests/vm/jit tests/vm/runtime tools/fuzz/generate tools/fuzz/oracle/libpcap) \
+    $(JIT_TEST_FILES:%=$(BUILD)/objects/%.o)
+
+ifeq ($(BUILD),build/aarch64)
+# This takes little longer to compile than -O0, and is many times quicker to emulate.
+ARM64_FLAGS := -O1 -g0
+$(JIT_TEST_PARTS): override CXXFLAGS += $(ARM64_FLAGS) -Winvalid-pch -include $(BUILD)/standard.hpp
+$(JIT_TEST_PARTS): | $(BUILD)/standard.hpp.gch
+
+$(BUILD)/standard.hpp.gch:
+	@mkdir -p $(@D)
+	@printf '#include <%s>\n' algorithm functional map memory optional ranges span string variant vector fmt/format.h \
+	    >$(basename $@)
+	$(CXX) $(LANGUAGE) $(HARDENING) $(ARM64_FLAGS) $(basename $@) -o $@
+
+$(BUILD)/jit-tests: LDLIBS := -lasmjit -lcmocka -lfmt -lpcap
+$(BUILD)/jit-tests: $(JIT_TEST_PARTS)
+	$(link)
+endif
+
+run-tests-aarch64: $(BUILD)/jit-tests
+	WEIR_SHARED=$(SHARED) $(ARM64_EMULATOR) $< $(ONLY)

@@ -2,13 +2,14 @@
 
 #include <bpf/libbpf.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "vm/base/error.hpp"
 
 namespace weir {
 namespace {
 
-constexpr size_t perf_pages = 128;  ///< For each CPU. It is what the kernel lets any user lock.
+constexpr size_t perf_bytes = 512 << 10;  ///< For each CPU. It is what the kernel lets any user lock.
 /// Without a limit, a flood would keep its reader from ever seeing a request to stop.
 constexpr size_t records_at_once = 1 << 16;
 
@@ -41,7 +42,7 @@ void KernelEvents::Source::open(int descriptor) {
     if (map.type == BPF_MAP_TYPE_RINGBUF)
         ring.reset(ring_buffer__new(descriptor, on_record, this, nullptr));
     else
-        perf.reset(perf_buffer__new(descriptor, perf_pages, on_sample, on_loss, this, nullptr));
+        perf.reset(perf_buffer__new(descriptor, perf_bytes / getpagesize(), on_sample, on_loss, this, nullptr));
     epoll_event wanted{.events = EPOLLIN};
     if ((ring || perf) && epoll_ctl(events.ready_.get(), EPOLL_CTL_ADD,
                                     ring ? descriptor : perf_buffer__epoll_fd(perf.get()), &wanted) == 0)

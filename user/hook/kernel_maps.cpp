@@ -1,6 +1,7 @@
 #include "user/hook/kernel_maps.hpp"
 
 #include <bpf/bpf.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,6 +10,15 @@
 #include "user/hook/kernel_types.hpp"
 
 namespace weir {
+namespace {
+
+/// A ring is made of whole pages, which on AArch64 may be 16 or 64 KiB.
+uint32_t entries_here(const MapSpec& map) {
+    if (map.type == BPF_MAP_TYPE_RINGBUF) return std::max<uint32_t>(map.max_entries, getpagesize());
+    return map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY && map.max_entries == 0 ? possible_cpus() : map.max_entries;
+}
+
+}  // namespace
 
 KernelMaps::KernelMaps(const Maps& specs, const MapStore& contents, const MapOptions& options)
     : specs_(specs), types_(options.types), numbers_(specs.size(), -1) {
@@ -47,9 +57,8 @@ Descriptor KernelMaps::create(const MapSpec& map, const Descriptor& object_types
         options.btf_fd = types ? types.get() : 0;
         options.btf_key_type_id = key;
         options.btf_value_type_id = value;
-        const bool one_for_each_cpu = map.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY && map.max_entries == 0;
         return bpf_map_create(static_cast<bpf_map_type>(map.type), kernel_name(map.name).c_str(), map.key_size,
-                              map.value_size, one_for_each_cpu ? possible_cpus() : map.max_entries, &options);
+                              map.value_size, entries_here(map), &options);
     };
     // The kernel has rules for the types of each kind of map, such as that an array's key is no enum. They are only
     // for show, so a map that breaks those goes without.

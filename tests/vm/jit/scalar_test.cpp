@@ -7,6 +7,7 @@
 #include "vm/isa/assembly.hpp"
 #include "vm/isa/opcodes.hpp"
 #include "vm/jit/engine.hpp"
+#include "vm/jit/scalar.hpp"
 
 namespace weir::test {
 namespace {
@@ -15,24 +16,26 @@ constexpr uint32_t memory_size = 96;
 
 void expect_as_interpreted(const Verified& program, Random& random, int runs) {
     if (!cpu_supports(EngineKind::scalar)) skip_test("this CPU has no JIT");
+    const jit::Executable code = jit::compile_scalar(program);
     for (int run = 0; run < runs; ++run) {
         alignas(8) std::array<uint8_t, memory_size> interpreted, compiled;
         const uint64_t common = awkward_number(random);
         for (size_t at = 0; at < memory_size; at += 8)
             store(&interpreted[at], random.percent(25) ? common : awkward_number(random));
         compiled = interpreted;
-        expect_equal(run_on_memory(program, compiled, EngineKind::scalar),
+        expect_equal(code.entry<uint64_t (*)(uint8_t*, uint64_t)>()(compiled.data(), memory_size),
                      run_on_memory(program, interpreted, EngineKind::interpreter), program.program().name);
         expect(compiled == interpreted, "the same memory after:\n" + program.program().name);
     }
 }
 
-/// The CPU ties some instructions to certain registers, so each runs on every pair, and all registers are compared.
+/// x86 ties some instructions to certain registers, so there each runs on every pair. All registers are compared.
 /// `form` gives the instruction for a destination, a source, and a register that points to spare memory.
 void on_every_register(const std::function<std::string(int, int, int)>& form) {
     Random random(7);
     for (int dst = 0; dst < 10; ++dst) {
         for (int src = 0; src < 10; ++src) {
+            if (!jit::is_x64 && src != dst && src != (dst + 1) % 10) continue;
             int base = (dst + src) % 10;
             while (base == dst || base == src) base = (base + 1) % 10;
             const std::string instruction = form(dst, src, base);
@@ -44,7 +47,7 @@ void on_every_register(const std::function<std::string(int, int, int)>& form) {
                 after += fmt::format("stxdw [r{}+{}], r{}\n", base, 8 * reg, reg);
             }
             const std::string source = fmt::format("{}{}\n{}mov r0, 0; exit", before, instruction, after);
-            expect_as_interpreted(accepted(assembled(source, memory_hook, memory_size)), random, 6);
+            expect_as_interpreted(accepted(assembled(source, memory_hook, memory_size)), random, jit::is_x64 ? 6 : 20);
         }
     }
 }

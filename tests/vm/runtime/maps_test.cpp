@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <cstdlib>
 #include <map>
 
 #include "tests/support/programs.hpp"
@@ -200,6 +201,7 @@ void memory_is_limited_and_touched_as_used() {
     expect_error([&] { store_of({large, large}, 1000 << 20); }, "past their limit");
     expect_error([] { store_of({{"vast", BPF_MAP_TYPE_ARRAY, 4, UINT32_MAX, UINT32_MAX}}); }, "past their limit");
 
+    if (std::getenv("QEMU_LD_PREFIX")) skip_test("the emulator's own page faults would be counted");
     const auto faults = [] {
         rusage usage{};
         getrusage(RUSAGE_SELF, &usage);
