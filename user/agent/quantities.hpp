@@ -6,6 +6,8 @@
 
 namespace weir::agent {
 
+constexpr std::string_view name_remedy = "use up to 64 letters, digits, -, _ and ., starting with a letter or a digit";
+
 /// Such as "250ms", "1.5s", "10 min" or "1h30m". Nothing, if it is not one, or is over a century.
 std::optional<Duration> parse_duration(std::string_view text);
 /// Reads back as the same duration.

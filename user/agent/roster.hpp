@@ -11,11 +11,12 @@ struct Roster {
     static constexpr std::string_view purpose = "roster";
     static constexpr Format format{"WEIRROST", "a roster"};
     static constexpr size_t max_size = 16 << 20;
+    static constexpr size_t max_hosts = 16384;
 
     struct Host {
         PublicKey key;
         std::set<std::string> labels;
-        std::vector<PublicKey> former;  ///< Journeys that were packed before a rotation still name these.
+        std::vector<PublicKey> former;  ///< From the latest back. Journeys that were packed earlier still name them.
         WEIR_FIELDS(key, labels, former)
     };
 
@@ -37,7 +38,7 @@ struct Roster {
     void add(const std::string& name, const PublicKey& key, std::set<std::string> labels = {});
     void relabel(const std::string& name, std::set<std::string> labels);
     void rotate(const std::string& name, const PublicKey& key);
-    /// If it is a host's current key, the host goes too.
+    /// The keys that its host had before it go too, and so does the host if it is the current one.
     void revoke(const PublicKey& key);
     void remove(const std::string& name);
     const Host& host_named(const std::string& name) const;

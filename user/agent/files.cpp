@@ -1,0 +1,65 @@
+#include "user/agent/files.hpp"
+
+#include <fcntl.h>
+
+#include "user/agent/crypto.hpp"
+#include "user/capture/input.hpp"
+#include "user/capture/output.hpp"
+#include "vm/base/error.hpp"
+
+namespace weir::agent {
+namespace {
+
+/// A file that is complete and on the disk, beside the place that it is for.
+class Draft {
+public:
+    Draft(const std::filesystem::path& target, Bytes bytes, mode_t mode) : Draft(target) {
+        Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        if (!file) throw system_error(target.string());
+        const int number = file.get();
+        Output output(target.string(), std::move(file));
+        output.write(bytes);
+        if (fsync(number) != 0) throw system_error(target.string());
+    }
+    Draft(const Draft&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    ~Draft() { unlink(path_.c_str()); }
+
+    /// `move` is `link`, which fails where there is a file, or `rename`, which replaces it.
+    bool publish(int (*move)(const char*, const char*)) const {
+        if (move(path_.c_str(), target_.c_str()) != 0) {
+            if (errno == EEXIST) return false;
+            throw system_error(target_.string());
+        }
+        const Descriptor folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        if (folder && fsync(folder.get()) != 0) throw system_error(target_.string());
+        return true;
+    }
+
+private:
+    /// Once this has returned, a failure in the other constructor still removes the file.
+    explicit Draft(const std::filesystem::path& target)
+        : target_(target), path_(std::filesystem::absolute(target).replace_filename("." + hex(random_nonce()))) {}
+
+    std::filesystem::path target_, path_;
+};
+
+}  // namespace
+
+Blob read_whole(const std::filesystem::path& path, size_t limit) {
+    const std::string bytes = Input(path).read_all(limit);
+    return {bytes.begin(), bytes.end()};
+}
+
+bool create_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode) {
+    return Draft(path, bytes, mode).publish(link);
+}
+
+void replace_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode) {
+    std::error_code missing;
+    const auto status = std::filesystem::status(path, missing);
+    if (path == "-" || (exists(status) && !is_regular_file(status))) return Output(path).write(bytes);
+    Draft(exists(status) ? canonical(path) : path, bytes, mode).publish(rename);
+}
+
+}  // namespace weir::agent
