@@ -26,7 +26,11 @@ struct Cargo {
     ProgramFile file;          ///< Its object has only the programs that can run.
     std::vector<Duty> duties;  ///< One for each of those.
     Blob proofs;               ///< A `ProofBook`, for admission under the permits that are asked.
+    State contents;  ///< What maps hold when they start afresh. A carried map that the state has starts from that.
 };
+
+/// Why the map cannot have that role, or null if it can.
+const char* why_not(MapTerms::Role role, const MapSpec& map);
 
 Blob encode_cargo(const Cargo& cargo);
 

@@ -1,6 +1,7 @@
 #include "user/agent/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include "user/agent/crypto.hpp"
 #include "user/capture/input.hpp"
@@ -9,6 +10,10 @@
 
 namespace weir::agent {
 namespace {
+
+Descriptor open_folder_of(const std::filesystem::path& path) {
+    return Descriptor(open(absolute(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
 
 /// A file that is complete and on the disk, beside the place that it is for.
 class Draft {
@@ -31,7 +36,7 @@ public:
             if (errno == EEXIST) return false;
             throw system_error(target_.string());
         }
-        const Descriptor folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        const Descriptor folder = open_folder_of(path_);
         if (folder && fsync(folder.get()) != 0) throw system_error(target_.string());
         return true;
     }
@@ -60,6 +65,12 @@ void replace_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode) 
     const auto status = std::filesystem::status(path, missing);
     if (path == "-" || (exists(status) && !is_regular_file(status))) return Output(path).write(bytes);
     Draft(exists(status) ? canonical(path) : path, bytes, mode).publish(rename);
+}
+
+Descriptor take_turn_at(const std::filesystem::path& path) {
+    Descriptor folder = open_folder_of(path);
+    if (!folder || flock(folder.get(), LOCK_EX) != 0) throw system_error(path.string());
+    return folder;
 }
 
 }  // namespace weir::agent

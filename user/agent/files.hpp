@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "user/agent/wire.hpp"
+#include "user/capture/descriptor.hpp"
 
 namespace weir::agent {
 
@@ -18,5 +19,8 @@ Blob read_whole(const std::filesystem::path& path, size_t limit);
 bool create_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode);
 /// Through a symbolic link, it replaces what that leads to. A pipe or a device is just written to, as is "-".
 void replace_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode = for_anyone);
+
+/// Waits until nobody else is changing a file in that one's folder, and keeps them waiting while the result is open.
+Descriptor take_turn_at(const std::filesystem::path& path);
 
 }  // namespace weir::agent

@@ -1,6 +1,8 @@
 // What an owner asks for, as TOML. docs/manifest.md describes each key.
 #pragma once
 
+#include <functional>
+
 #include "user/agent/roster.hpp"
 #include "user/policy/setting.hpp"
 
@@ -11,6 +13,7 @@ struct Manifest {
     std::filesystem::path folder;  ///< That its paths count from.
     /// With all that does not depend on the programs. Its currency and its ceiling are 0 unless they were stated.
     Charter charter;
+    std::function<void(std::string_view)> warn = [](std::string_view) {};
 };
 
 /// These throw an `Error` that names the line and the likely fix. Lifetimes count from `time`.

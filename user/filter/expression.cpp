@@ -72,7 +72,7 @@ Expression::Expression(std::string text, ExpressionOptions options) : options_(s
     if (options_.literal)
         literal_text_ = std::move(text);
     else
-        parsed_ = std::make_shared<const filter::Parsed>(std::move(text));
+        parsed_ = std::make_shared<const filter::Parsed>(std::move(text), options_.folder);
 }
 
 const std::string& Expression::text() const { return parsed_ ? parsed_->text : literal_text_; }

@@ -25,6 +25,7 @@ struct ExpressionOptions {
     bool optimise = true;  ///< Run libpcap's optimiser on what libpcap compiles.
     EngineKind engine = fastest_engine();
     std::function<void(std::string_view)> warn = [](std::string_view) {};
+    std::string folder;  ///< That the paths of lists count from, if not the current one.
 };
 
 /// An expression, compiled for one link of a capture file.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "user/object/map_table.hpp"
 #include "vm/base/error.hpp"
 #include "vm/base/scanner.hpp"
 #include "vm/isa/assembly.hpp"
@@ -63,12 +64,7 @@ MapSpec read_map_line(Scanner& in, const Maps& earlier) {
     map.type = read_map_type(in);
     while (!in.at_end()) read_map_attribute(in, map);
     if (map.inner && *map.inner >= earlier.size()) in.fail("its inner map is not an earlier one", "count them from 0");
-    if (map.lock_offset && *map.lock_offset + sizeof(bpf_spin_lock) > map.value_size)
-        in.fail("its lock is not within its value");
-    if (map.is_global_data && (map.type != BPF_MAP_TYPE_ARRAY || map.max_entries != 1))
-        in.fail("global data must be an array of one entry");
-    if (map.data.size() > (map.is_global_data ? map.value_size : 0))
-        in.fail("its data does not fit", "make it global, with a value of that size");
+    if (const char* flaw = object::flaw_in_layout(map)) in.fail(flaw);
     return map;
 }
 

@@ -61,6 +61,16 @@ bool holds_maps(const MapSpec& map) {
     return kind && kind->element == MapKind::Element::map;
 }
 
+const char* flaw_in_layout(const MapSpec& map) {
+    if (map.lock_offset && *map.lock_offset + sizeof(bpf_spin_lock) > map.value_size)
+        return "its lock is not within its value";
+    if (map.is_global_data && (map.type != BPF_MAP_TYPE_ARRAY || map.max_entries != 1))
+        return "global data must be an array of one entry";
+    if (map.data.size() > (map.is_global_data ? map.value_size : 0))
+        return "its data does not fit; make it global, with a value of that size";
+    return nullptr;
+}
+
 void set_types(MapSpec& map, const Types& types, TypeId key, TypeId value) {
     map.key_type = key;
     map.value_type = value;

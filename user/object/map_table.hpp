@@ -28,6 +28,8 @@ private:
 };
 
 bool holds_maps(const MapSpec& map);
+/// For a map that does not come from an object, where these hold by construction. Null if there is none.
+const char* flaw_in_layout(const MapSpec& map);
 /// Gives it the types of its key and its value, and with them the place of its lock.
 void set_types(MapSpec& map, const Types& types, TypeId key, TypeId value);
 

@@ -180,6 +180,12 @@ size_t Setting::choice(const Words& words, std::string_view what) const {
     return found - words.begin();
 }
 
+std::string Setting::json() const {
+    std::ostringstream text;
+    text << toml::json_formatter(node_->value, toml::format_flags::quote_dates_and_times);
+    return text.str();
+}
+
 std::string suggestion(std::string_view typed, const Setting::Words& words) {
     if (const auto* meant = likely_meant(typed, words)) return fmt::format("did you mean \"{}\"?", *meant);
     return words.empty() ? "" : fmt::format("choose from {}", fmt::join(words, ", "));

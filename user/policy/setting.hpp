@@ -40,6 +40,8 @@ public:
     uint64_t size() const;
     /// Which of `words` its text is. `what` is their kind, such as "a hook".
     size_t choice(const Words& words, std::string_view what) const;
+    /// Any value, as JSON.
+    std::string json() const;
 
     bool is_table() const;
     bool is_text() const;

@@ -16,7 +16,7 @@ void narrow(ChosenPrograms& entries, const auto& preferred) {
     if (std::ranges::any_of(entries, preferred)) std::erase_if(entries, std::not_fn(preferred));
 }
 
-const Object::Entry& obvious_program(const ProgramFile& file, const Hook* hook) {
+const Object::Entry& obvious_program(const ProgramFile& file, const Hook* hook, std::string_view how_to_choose) {
     const ChosenPrograms targets = tail_call_targets(file);
     ChosenPrograms choices;
     for (const Object::Entry& entry : file.object.programs) choices.push_back(&entry);
@@ -31,8 +31,7 @@ const Object::Entry& obvious_program(const ProgramFile& file, const Hook* hook) 
     std::vector<std::string> names;
     for (const Object::Entry* entry : choices)
         names.push_back(fmt::format("{} ({})", entry->program.name, entry->section));
-    throw Error(file.name, fmt::format("holds several programs: {}", fmt::join(names, ", ")),
-                "choose one with --program");
+    throw Error(file.name, fmt::format("holds several programs: {}", fmt::join(names, ", ")), how_to_choose);
 }
 
 }  // namespace
@@ -52,8 +51,9 @@ ChosenPrograms with_targets(const ProgramFile& file, const Object::Entry& first)
     return chosen;
 }
 
-ChosenPrograms choose_programs(const ProgramFile& file, const std::optional<std::string>& name, const Hook* hook) {
-    const Object::Entry& first = name ? file.program_named(*name) : obvious_program(file, hook);
+ChosenPrograms choose_programs(const ProgramFile& file, const std::optional<std::string>& name, const Hook* hook,
+                               std::string_view how_to_choose) {
+    const Object::Entry& first = name ? file.program_named(*name) : obvious_program(file, hook, how_to_choose);
     const Hook* const own_hook = first.program.hook;
     if (hook && own_hook && own_hook != hook)
         throw Error(

@@ -4,6 +4,7 @@
 #include "user/agent/key_file.hpp"
 #include "user/agent/roster.hpp"
 #include "user/host/carrier.hpp"
+#include "user/policy/setting.hpp"
 
 namespace CLI {
 class App;
@@ -27,12 +28,19 @@ public:
 
     // These throw an `Error` that says how to make what is missing.
     agent::Keys keys() const;
-    /// It must be signed by the key that fleet.toml names, or else by the owner's own.
+    /// It must be signed by `roster_signer`, or else by the owner's own.
     agent::Signed<agent::Roster> roster() const;
     host::CarrierSettings carrier() const;
 
+    /// Who must have signed the roster, if --signed-by or fleet.toml says.
+    std::optional<agent::PublicKey> roster_signer() const;
+    bool names_key() const { return !key_.empty(); }
+    bool names_roster() const { return !roster_.empty(); }
+
 private:
-    std::string folder_, key_, roster_, carrier_;
+    std::optional<Setting> fleet_setting(std::string_view key) const;
+
+    std::string folder_, key_, roster_, signer_, carrier_;
 };
 
 }  // namespace weir::cli

@@ -20,7 +20,8 @@ bool is_link_field(const Arithmetic& part) { return part.header && part.header->
 
 }  // namespace
 
-Parsed::Parsed(std::string expression) : text(std::move(expression)), tree(parse(text)), sets(tree.root) {}
+Parsed::Parsed(std::string expression, const std::string& folder)
+    : text(std::move(expression)), tree(parse(text, folder)), sets(tree.root) {}
 
 FormulaId Meaning::of(const Clause& clause) {
     if (!clause.orders_tags || !source.may_have_tags()) return of_primitive(clause);

@@ -9,7 +9,7 @@ namespace weir::filter {
 
 /// A parsed expression, with all that is the same for every source.
 struct Parsed {
-    explicit Parsed(std::string expression);
+    explicit Parsed(std::string expression, const std::string& folder = {});
     Parsed(const Parsed&) = delete;
     Parsed& operator=(const Parsed&) = delete;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "user/filter/expression_file.hpp"
 #include "user/filter/limits.hpp"
@@ -53,7 +54,8 @@ Range port_entry(std::string_view entry) {
 }  // namespace
 
 template <class Parse>
-auto ListReader::read(const std::string& path, Parse parse) {
+auto ListReader::read(const std::string& name, Parse parse) {
+    const std::string path = std::filesystem::path(folder_) / name;
     const std::string text = read_text_file(path, max_list_size);
     std::vector<decltype(parse(""))> values;
     size_t line = 1;

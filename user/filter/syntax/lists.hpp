@@ -8,13 +8,16 @@ namespace weir::filter {
 /// Reads the lists of one expression. It throws an `Error` that names the line of a bad entry.
 class ListReader {
 public:
+    explicit ListReader(std::string folder) : folder_(std::move(folder)) {}
+
     std::vector<Prefix> prefixes(const std::string& path);
     std::vector<Range> ports(const std::string& path);
 
 private:
     template <class Parse>
-    auto read(const std::string& path, Parse parse);
+    auto read(const std::string& name, Parse parse);
 
+    std::string folder_;
     size_t entries_ = 0;
 };
 

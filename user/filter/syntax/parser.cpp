@@ -35,7 +35,7 @@ std::string likely_qualifier(const Token& value) {
 
 class Parser {
 public:
-    explicit Parser(std::string_view text) : text_(text), tokens_(text) {}
+    Parser(std::string_view text, const std::string& folder) : text_(text), tokens_(text), lists_(folder) {}
 
     Tree run() {
         if (tokens_.peek().kind == Token::Kind::end) return {{Group{Group::Kind::all}, text_}, layers_};
@@ -207,6 +207,6 @@ private:
 
 }  // namespace
 
-Tree parse(std::string_view text) { return Parser(text).run(); }
+Tree parse(std::string_view text, const std::string& folder) { return Parser(text, folder).run(); }
 
 }  // namespace weir::filter

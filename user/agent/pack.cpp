@@ -1,0 +1,126 @@
+#include "user/agent/pack.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "user/agent/admit.hpp"
+#include "user/agent/lading.hpp"
+#include "user/agent/limits.hpp"
+#include "user/agent/map_terms.hpp"
+#include "user/agent/means.hpp"
+#include "user/policy/policy_file.hpp"
+#include "user/policy/proof_book.hpp"
+#include "vm/base/error.hpp"
+#include "vm/runtime/map.hpp"
+
+namespace weir::agent {
+namespace {
+
+/// The least permits leave room for per-CPU maps on a host this large. Each host still holds them to its own limit.
+constexpr unsigned most_cpus = 1024;
+
+/// Throws it if it is a `Denial`.
+template <class Result>
+Result unless_denied(std::variant<Result, Denial> outcome) {
+    if (const auto* denial = std::get_if<Denial>(&outcome)) throw Denial(*denial);
+    return std::get<Result>(std::move(outcome));
+}
+
+/// What a table leaves unsaid is as the programs need it.
+Policy completed(Policy stated, const Setting& table, const Policy& least) {
+    const auto fill = [&](std::string_view key, auto rule) {
+        if (!table.find(key)) stated.*rule = least.*rule;
+    };
+    fill("hooks", &Policy::hooks);
+    fill("actions", &Policy::actions);
+    fill("helpers", &Policy::helpers);
+    fill("maps", &Policy::map_kinds);
+    fill("secret", &Policy::secret);
+    fill("hold", &Policy::held);
+    fill("max_instructions", &Policy::max_instructions);
+    fill("max_memory", &Policy::max_memory);
+    fill("harden", &Policy::hardened);
+    return stated;
+}
+
+Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table) {
+    const Policy stated = table ? policy_from(*table) : Policy();
+    check_map_names(stated, cargo.file);
+    const Policy least = unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus}));
+    return table ? completed(stated, *table, least) : least;
+}
+
+/// A meter charges for helpers as well as instructions, which the bound of an admission does not.
+uint64_t price_of_packet(const Cargo& cargo) {
+    std::vector<Verified> programs;
+    for (size_t index = 0; index < cargo.duties.size() && cargo.duties[index].kind <= Duty::Kind::tail_call; ++index) {
+        Judgement judgement = judge(cargo.file.object.programs[index], {.prices_helpers = true});
+        if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Denial{index, *refusal};
+        programs.push_back(std::get<Verified>(std::move(judgement)));
+    }
+    std::vector<const Facts*> facts;
+    for (const Verified& program : programs) facts.push_back(&program.facts());
+    return cost_with_tail_calls(*facts.front(), facts);
+}
+
+Prices prices_of(const Cargo& cargo, const Charter& charter, const Admitted& admitted) {
+    const Maps& maps = *cargo.file.object.maps;
+    Prices prices{price_of_packet(cargo)};
+    for (const Aide& aide : admitted.aides) {
+        prices.leaving += aide.price * (aide.duty.kind == Duty::Kind::sifting ? maps[aide.duty.map].max_entries : 1);
+        prices.chooses_route |= aide.duty.kind == Duty::Kind::departure;
+    }
+    // Each byte costs 1. No bundle holds more than this, whether of entries or of a stream of events.
+    const bool sends_any =
+        std::ranges::any_of(charter.maps, [](const MapTerms& map) { return map.role != MapTerms::Role::local; });
+    prices.leaving += sends_any ? max_bundle_size : 0;
+    return prices;
+}
+
+/// What no host could read or make is the owner's to hear of now.
+void rehearse(const Bundle& bundle, std::string_view name) {
+    const Bundle arrived = read_bundle(Bundle::format.write(bundle), name);
+    const Cargo cargo = read_cargo(arrived.cargo, arrived.charter.body);
+    const MapStore maps(cargo.file.object.maps, UINT64_MAX);
+}
+
+Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner) {
+    const Setting& settings = manifest.settings;
+    for (size_t index = 0; const Object::Entry& entry : cargo.file.object.programs) {
+        if (entry.refusal) throw Denial{index, *entry.refusal};
+        ++index;
+    }
+    Charter charter = manifest.charter;
+    charter.maps = read_map_terms(settings.find("maps"), cargo);
+    charter.permits = permits_for(cargo, charter, settings.find("permits"));
+
+    ProofBook book;
+    const Admitted admitted =
+        unless_denied(admit_cargo(cargo, charter.maps, charter.permits, {.prover = book.recorder()}));
+    cargo.proofs = book.bytes();
+    const Prices prices = prices_of(cargo, charter, admitted);
+    if (const auto value = settings.find("may_visit"); value && !prices.chooses_route)
+        value->fail("only a departure program can go to those hosts, and the agent has none",
+                    "add them to the itinerary");
+    fund(charter, prices);
+
+    Blob encoded = encode_cargo(cargo);
+    charter.cargo = digest_of_cargo(encoded);
+    Bundle bundle{sign(std::move(charter), owner), std::move(encoded)};
+    rehearse(bundle, cargo.file.name);
+    return bundle;
+}
+
+}  // namespace
+
+std::variant<Bundle, Unfit> pack(const Manifest& manifest, const SecretKey& owner) {
+    Cargo cargo = load_cargo(manifest);
+    try {
+        return pack_cargo(cargo, manifest, owner);
+    } catch (const Denial& denial) {
+        return Unfit{cargo.file.explain(cargo.file.object.programs[denial.program].program, denial.refusal)};
+    }
+}
+
+}  // namespace weir::agent
