@@ -22,8 +22,8 @@ struct AssertionText {
     uint32_t line = 0;
 };
 
-/// `setting` is the manifest's `assertions`: a table, or a list of them.
-std::vector<AssertionText> read_assertions(const Setting& setting);
+/// Those under a manifest's `assertions`, which is a table or a list of them.
+std::vector<AssertionText> assertions_in(const Setting& manifest);
 
 /// `maps` are the terms of the object's maps. These throw an `Error` that starts with the place.
 Formula compile_formula(std::string_view text, std::string_view place, const Object& object,

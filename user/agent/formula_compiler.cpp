@@ -276,10 +276,12 @@ std::vector<Assertion> compile_assertions(const std::vector<AssertionText>& text
     return assertions;
 }
 
-std::vector<AssertionText> read_assertions(const Setting& setting) {
+std::vector<AssertionText> assertions_in(const Setting& manifest) {
+    const std::optional<Setting> stated = manifest.find("assertions");
+    if (!stated) return {};
     const Setting::Words kinds(assertion_kinds.begin(), assertion_kinds.end());
     std::vector<AssertionText> texts;
-    for (const Setting& table : setting.is_table() ? std::vector{setting} : setting.items()) {
+    for (const Setting& table : stated->is_table() ? std::vector{*stated} : stated->items()) {
         table.allow_only(kinds);
         for (const Setting& member : table.members()) {
             const auto kind = static_cast<Assertion::Kind>(std::ranges::find(kinds, member.key()) - kinds.begin());

@@ -15,7 +15,7 @@ namespace {
 
 Setting::Words manifest_keys() {
     return {"name",    "program",  "then",    "filter",  "hook",     "set",    "itinerary", "may_visit", "stay",
-            "traffic", "currency", "ceiling", "expires", "patience", "report", "permits",   "maps"};
+            "traffic", "currency", "ceiling", "expires", "patience", "report", "permits",   "maps",      "assertions"};
 }
 
 /// A key that is added at the end of a file lands in its last table, where the likely fix is another.

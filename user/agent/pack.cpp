@@ -9,6 +9,7 @@
 #include "user/agent/limits.hpp"
 #include "user/agent/map_terms.hpp"
 #include "user/agent/means.hpp"
+#include "user/agent/witness.hpp"
 #include "user/policy/policy_file.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/base/error.hpp"
@@ -42,13 +43,6 @@ Policy completed(Policy stated, const Setting& table, const Policy& least) {
     fill("max_memory", &Policy::max_memory);
     fill("harden", &Policy::hardened);
     return stated;
-}
-
-Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table) {
-    const Policy stated = table ? policy_from(*table) : Policy();
-    check_map_names(stated, cargo.file);
-    const Policy least = unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus}));
-    return table ? completed(stated, *table, least) : least;
 }
 
 /// A meter charges for helpers as well as instructions, which the bound of an admission does not.
@@ -93,6 +87,7 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
     }
     Charter charter = manifest.charter;
     charter.maps = read_map_terms(settings.find("maps"), cargo);
+    add_assertions(assertions_in(settings), cargo, charter);
     charter.permits = permits_for(cargo, charter, settings.find("permits"));
 
     ProofBook book;
@@ -113,6 +108,13 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
 }
 
 }  // namespace
+
+Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table) {
+    const Policy stated = table ? policy_from(*table) : Policy();
+    check_map_names(stated, cargo.file);
+    const Policy least = unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus}));
+    return table ? completed(stated, *table, least) : least;
+}
 
 std::variant<Bundle, Unfit> pack(const Manifest& manifest, const SecretKey& owner) {
     Cargo cargo = load_cargo(manifest);

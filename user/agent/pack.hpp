@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/agent/bundle.hpp"
+#include "user/agent/cargo.hpp"
 #include "user/agent/manifest.hpp"
 
 namespace weir::agent {
@@ -10,6 +11,9 @@ namespace weir::agent {
 struct Unfit {
     std::string explanation;
 };
+
+/// `table` is the manifest's permits, and the charter has its maps. Throws a `Denial`.
+Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table);
 
 /// Reads the files that the manifest names. Throws an `Error`, with the manifest's line, if it cannot proceed.
 std::variant<Bundle, Unfit> pack(const Manifest& manifest, const SecretKey& owner);

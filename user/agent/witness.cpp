@@ -164,13 +164,7 @@ private:
     const MapTerms& terms_;
 };
 
-}  // namespace
-}  // namespace witnessing
-
-std::string tally::shadow_name(Counter counter) { return fmt::format("{}+{}", counter.first, counter.second); }
-
-Witnesses witnesses_for(const std::vector<AssertionText>& texts) {
-    Witnesses wanted;
+Witnesses witnesses_for(const std::vector<AssertionText>& texts, Witnesses wanted) {
     for (const AssertionText& text : texts) {
         for (FormulaTokens tokens(text.text, text.place); !tokens.next().empty();) {
             const std::string_view name = tokens.take();
@@ -184,6 +178,39 @@ Witnesses witnesses_for(const std::vector<AssertionText>& texts) {
     }
     return wanted;
 }
+
+void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTerms>& maps) try {
+    if (!wanted.tally && !wanted.twin) return;
+    Object::Entry& entry = file.object.programs.front();
+    Habits habits = habits_of(entry.program);
+    Maps specs = *file.object.maps;
+    const object::Renumbering same{add_twin_maps({}, specs, maps)};
+    object::Renumbering twin;
+    std::vector<object::StageCode> stages{{file, entry, same}};
+    if (wanted.twin) {
+        require_twin(entry.program, habits, maps, wanted.place);
+        for (MapIndex index = 0; index < specs.size(); ++index)
+            if (holds_assertions(specs[index].name)) habits.changed.insert(index);
+        twin.maps = add_twin_maps(habits, specs, maps);
+        stages.push_back({file, entry, twin});
+    }
+    if (wanted.tally) add_tally_map(habits, specs, maps);
+
+    Object::Entry whole = object::chain(stages);
+    if (whole.refusal) throw Refusal(*whole.refusal);
+    whole.functions.clear();
+    entry = std::move(whole);
+    file.object.maps = std::make_shared<const Maps>(std::move(specs));
+    for (Object::Entry& each : file.object.programs) each.program.maps = file.object.maps;
+    if (wanted.tally) entry.program = TallyWriter(entry.program, maps.back()).run();
+} catch (const Refusal& refusal) {
+    throw Error(wanted.place, "this needs code that the program cannot take: " + refusal.cause, refusal.remedy);
+}
+
+}  // namespace
+}  // namespace witnessing
+
+std::string tally::shadow_name(Counter counter) { return fmt::format("{}+{}", counter.first, counter.second); }
 
 Habits habits_of(const Program& program) {
     using namespace witnessing;
@@ -212,33 +239,12 @@ Habits habits_of(const Program& program) {
     return habits;
 }
 
-void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTerms>& maps) try {
+void add_assertions(const std::vector<AssertionText>& texts, Cargo& cargo, Charter& charter, const Witnesses& wanted) {
     using namespace witnessing;
-    if (!wanted.tally && !wanted.twin) return;
-    Object::Entry& entry = file.object.programs.front();
-    Habits habits = habits_of(entry.program);
-    Maps specs = *file.object.maps;
-    const object::Renumbering same{add_twin_maps({}, specs, maps)};
-    object::Renumbering twin;
-    std::vector<object::StageCode> stages{{file, entry, same}};
-    if (wanted.twin) {
-        require_twin(entry.program, habits, maps, wanted.place);
-        for (MapIndex index = 0; index < specs.size(); ++index)
-            if (holds_assertions(specs[index].name)) habits.changed.insert(index);
-        twin.maps = add_twin_maps(habits, specs, maps);
-        stages.push_back({file, entry, twin});
-    }
-    if (wanted.tally) add_tally_map(habits, specs, maps);
-
-    Object::Entry whole = object::chain(stages);
-    if (whole.refusal) throw Refusal(*whole.refusal);
-    whole.functions.clear();
-    entry = std::move(whole);
-    file.object.maps = std::make_shared<const Maps>(std::move(specs));
-    for (Object::Entry& each : file.object.programs) each.program.maps = file.object.maps;
-    if (wanted.tally) entry.program = TallyWriter(entry.program, maps.back()).run();
-} catch (const Refusal& refusal) {
-    throw Error(wanted.place, "this needs code that the program cannot take: " + refusal.cause, refusal.remedy);
+    add_witnesses(witnesses_for(texts, wanted), cargo.file, charter.maps);
+    for (MapTerms& map : charter.maps)
+        if (holds_assertions(map.name)) map.numbers.clear();  // They are reviewed host by host, and never merged.
+    charter.assertions = compile_assertions(texts, cargo.file.object, charter.maps);
 }
 
 }  // namespace weir::agent

@@ -27,8 +27,6 @@ struct Witnesses {
     std::string place;  ///< Of an assertion that asks for them.
 };
 
-Witnesses witnesses_for(const std::vector<AssertionText>& texts);
-
 /// What a program does besides giving a verdict.
 struct Habits {
     std::set<MapIndex> changed;  ///< The maps that it can change, but for its assertions' records.
@@ -43,8 +41,9 @@ struct Habits {
 /// Throws a `Refusal` if it cannot be verified.
 Habits habits_of(const Program& program);
 
-/// Rewrites the first program of `file`, and adds to its maps and to their terms. Throws an `Error` if
-/// the program cannot have them.
-void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTerms>& maps);
+/// Gives the charter, which has its maps, these assertions. If they need witnesses, or others are `wanted`, it rewrites
+/// the first program and adds maps. Throws an `Error` that starts with an assertion's place.
+void add_assertions(const std::vector<AssertionText>& texts, Cargo& cargo, Charter& charter,
+                    const Witnesses& wanted = {});
 
 }  // namespace weir::agent
