@@ -52,13 +52,14 @@ bool names_tally(std::string_view name) {
 
 /// It tells things apart, or is a time or a ratio: no sum of several would mean anything.
 bool names_attribute(std::string_view name) {
-    return object::mentions(
-        name, {"port",     "sport",     "dport", "id",       "ifindex",  "index",   "idx",       "proto",
-               "protocol", "ethertype", "vlan",  "vni",      "spi",      "seq",     "sequence",  "hash",
-               "cookie",   "mark",      "ttl",   "type",     "kind",     "state",   "code",      "version",
-               "family",   "pid",       "uid",   "cpu",      "key",      "when",    "timestamp", "stamp",
-               "ts",       "start",     "since", "deadline", "avg",      "average", "mean",      "rate",
-               "ratio",    "percent",   "pad",   "padding",  "reserved", "unused"});
+    // clang-format off
+    return object::mentions(name, {
+        "action", "allow", "average", "avg", "code", "cookie", "cpu", "deadline", "dport", "enabled", "ethertype",
+        "family", "hash", "id", "idx", "ifindex", "index", "key", "kind", "limit", "mark", "mean", "pad", "padding",
+        "percent", "pid", "port", "proto", "protocol", "rate", "ratio", "reserved", "seq", "sequence", "since", "spi",
+        "sport", "stamp", "start", "state", "threshold", "timestamp", "ts", "ttl", "type", "uid", "unused", "verdict",
+        "version", "vlan", "vni", "when"});
+    // clang-format on
 }
 
 /// `name` is the nearest that it has: its own, its array's or its variable's.
