@@ -11,6 +11,8 @@ BUILD    := build
 CXXFLAGS ?= -O2 -g1
 # To g++, the files of a unit are headers, whose types should not be local.
 CHECKS   := -Wno-subobject-linkage
+# libweir is linked from the very objects that weir is, and keeps only the functions that it reaches.
+CHECKS   += -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-gnu-unique -ffunction-sections -fdata-sections
 endif
 
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
@@ -38,6 +40,7 @@ link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 CORE         := $(BUILD)/libweir-core.a
 AGENTS       := $(BUILD)/libweir-agents.a
+API          := $(filter-out $(call objects,user/api/link),$(call objects,user/api))
 TRAFFIC      := $(call objects,tools/traffic)
 TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle tools/process) $(TRAFFIC) $(CORE)
 
@@ -81,7 +84,7 @@ $(BUILD)/weir-agent: $(AGENT_COMMANDS) $(AGENTS) $(CORE)
 	$(link)
 
 $(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
-$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(AGENTS) $(TEST_SUPPORT)
+$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(API) $(AGENTS) $(TEST_SUPPORT)
 	$(link)
 $(BUILD)/shared-tests: $(call objects,tests/shared) $(TEST_SUPPORT)
 	$(link)

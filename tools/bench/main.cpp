@@ -21,6 +21,8 @@ struct Section {
 
 constexpr Section sections[] = {
     {"engines", measure_engines},
+    {"library", measure_library},
+    {"library-calls", measure_library_calls},
     {"selecting", measure_selecting},
     {"writing", measure_writing},
     {"printing", measure_printing},

@@ -7,6 +7,8 @@
 namespace weir::bench {
 
 void measure_engines(const Workshop& workshop, Summary& summary);
+void measure_library(const Workshop& workshop, Summary& summary);
+void measure_library_calls(const Workshop& workshop, Summary& summary);
 void measure_programs(const Workshop& workshop, Summary& summary);
 void measure_verifier(const Workshop& workshop, Summary& summary);
 void measure_sandbox(const Workshop& workshop, Summary& summary);

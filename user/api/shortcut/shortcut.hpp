@@ -1,0 +1,18 @@
+// Answers for most single packets without a branch that could be mispredicted.
+//
+// Scalar code branches on bytes that are still on their way from memory, and each wrong guess throws away the work
+// that the CPU had begun on the next packets. This code makes every test, and keeps an answer by conditional moves.
+#pragma once
+
+#include "vm/jit/executable.hpp"
+#include "vm/verify/verifier.hpp"
+
+namespace weir::jit {
+
+using Matcher = int (*)(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept;
+
+/// A `Matcher` that gives the filter's verdict where that is 0 or 1 and easily found, and passes any other packet on
+/// to `long_way`. It reads only captured bytes. Nothing, if it would be no faster.
+std::optional<Executable> compile_shortcut(const Verified& filter, Matcher long_way);
+
+}  // namespace weir::jit
