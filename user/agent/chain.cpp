@@ -155,6 +155,7 @@ const char* Chain::broken_rerouting(const Signed<Entry>& entry, const Parents& p
 
 const char* Chain::broken_arrival(const Entry& entry, const Parents& parents) const {
     const bool goes_on = entry.outcome == Outcome::visited || entry.outcome == Outcome::refused;
+    if (entry.outcome == Outcome::undecided && !is_ballot(*parents[0])) return "has no vote to decide";
     if (parents.size() == 1 && !(goes_on && is_ballot(*parents[0])))
         return entry.state_in == parents[0]->body.state_out ? nullptr : "starts from a state that it was not sent";
 

@@ -14,8 +14,9 @@ namespace weir::agent {
 namespace {
 
 Setting::Words manifest_keys() {
-    return {"name",    "program",  "then",    "filter",  "hook",     "set",    "itinerary", "may_visit", "stay",
-            "traffic", "currency", "ceiling", "expires", "patience", "report", "permits",   "maps",      "assertions"};
+    return {"name",      "program", "then",    "filter",   "hook",      "set",     "itinerary",
+            "may_visit", "stay",    "traffic", "currency", "ceiling",   "expires", "patience",
+            "report",    "permits", "maps",    "oracle",   "assertions"};
 }
 
 /// A key that is added at the end of a file lands in its last table, where the likely fix is another.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "user/agent/admit.hpp"
+#include "user/agent/answer/oracle.hpp"
 #include "user/agent/lading.hpp"
 #include "user/agent/limits.hpp"
 #include "user/agent/map_terms.hpp"
@@ -99,6 +100,10 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
         value->fail("only a departure program can go to those hosts, and the agent has none",
                     "add them to the itinerary");
     fund(charter, prices);
+    const auto expected = settings.find("oracle");
+    Oracle oracle = expected ? read_oracle(*expected, cargo.file.object, charter.maps) : Oracle();
+    oracle.max_price = prices.packet;
+    charter.oracle = seal_oracle(oracle, owner.public_key());
 
     Blob encoded = encode_cargo(cargo);
     charter.cargo = digest_of_cargo(encoded);

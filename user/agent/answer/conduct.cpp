@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "user/agent/admit.hpp"
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/answer/wording.hpp"
 #include "user/agent/quantities.hpp"
@@ -36,25 +35,23 @@ const Step* arrival_at(const Inquiry& inquiry, const Leg& leg) {
     return nullptr;
 }
 
+/// An honest host bills no more than it allowed, even for the run that used that up.
 void judge_spending(Inquiry& inquiry) {
     Answer& answer = inquiry.answer;
-    const uint64_t overrun = max_overrun(inquiry);
-    std::vector<uint64_t> limits(answer.hosts.size(), inquiry.charter.ceiling);
     for (const Step& step : answer.steps) {
         if (!step.signer) continue;
         const uint64_t spent = step.entry.spent;
         answer.spent = saturated_sum(answer.spent, spent);
         answer.hosts[*step.signer].spent = saturated_sum(answer.hosts[*step.signer].spent, spent);
-        if (is_decision(step.entry)) limits[*step.signer] = saturated_sum(limits[*step.signer], overrun);
         if (step.footing != Step::Footing::sound) continue;
         uint64_t handed = 0;
         for (const size_t parent : step.parents)
             handed = saturated_sum(handed, answer.steps[parent].entry.handover_to(step.entry.leg)->currency);
-        if (spent > saturated_sum(handed, overrun))
+        if (spent > handed)
             inquiry.remark(step.signer, Standing::tampering, fmt::format("spent {}, and was handed {}", spent, handed));
     }
     for (HostIndex host = 0; host < answer.hosts.size(); ++host)
-        if (const uint64_t spent = answer.hosts[host].spent; spent > limits[host])
+        if (const uint64_t spent = answer.hosts[host].spent; spent > inquiry.charter.ceiling)
             inquiry.remark(host, Standing::tampering,
                            fmt::format("spent {}, against a ceiling of {}", spent, inquiry.charter.ceiling));
 }
@@ -210,7 +207,7 @@ void judge_rejection(Inquiry& inquiry, HostIndex host, const Statement& statemen
                    return !handover.to.is_home() && handover.to.host() == host;
                });
     };
-    if (sender && std::ranges::any_of(inquiry.answer.steps, hands_over))
+    if (sender && statement.time < inquiry.charter.expires && std::ranges::any_of(inquiry.answer.steps, hands_over))
         inquiry.remark(sender, Standing::disputed,
                        fmt::format("passed on an agent that {0} would not take, by the word of {0}: {1}",
                                    inquiry.name(host), reason));
@@ -222,12 +219,6 @@ bool can_steer(const Cargo& cargo) {
     return std::ranges::any_of(cargo.duties, [](const Duty& duty) {
         return duty.kind == Duty::Kind::arrival || duty.kind == Duty::Kind::departure;
     });
-}
-
-uint64_t max_overrun(const Inquiry& inquiry) {
-    constexpr uint64_t most_cpus = 1024;
-    const uint64_t runs = std::min(inquiry.charter.permits.max_instructions, UINT64_MAX / most_cpus) * most_cpus;
-    return saturated_sum(runs, can_steer(inquiry.answer.cargo) ? 2 * max_aide_price : 0);
 }
 
 void judge_conduct(Inquiry& inquiry) {

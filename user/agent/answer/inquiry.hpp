@@ -69,8 +69,6 @@ inline bool is_meeting(const Charter& charter, size_t stage) {
 
 /// Whether the agent has a program that can choose where it goes.
 bool can_steer(const Cargo& cargo);
-/// What an honest visit can spend beyond its allowance, since no run is cut short and many can be under way at once.
-uint64_t max_overrun(const Inquiry& inquiry);
 
 inline uint64_t saturated_sum(uint64_t one, uint64_t other) { return one + std::min(other, UINT64_MAX - one); }
 

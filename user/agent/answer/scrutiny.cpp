@@ -6,6 +6,7 @@
 #include "user/agent/admit.hpp"
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/answer/wording.hpp"
+#include "user/agent/images.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
 #include "user/agent/vote.hpp"
@@ -22,15 +23,9 @@ void require_form(const Inquiry& inquiry, const State& state, Role role) {
     for (const auto& [index, image] : state) {
         if (index >= inquiry.charter.maps.size() || inquiry.charter.maps[index].role != role)
             throw Error("its result", "it holds a map that has no place there");
-        const MapSpec& spec = specs_of(inquiry)[index];
-        const std::vector<ImageEntry> entries = entries_in(image, inquiry.charter.maps[index]);
-        // Carried state is whatever the host before made it, so a host does not answer for that.
-        if (role != Role::result) continue;
-        const auto is_outside = [&](const ImageEntry& entry) {
-            return is_array(spec) && load<uint32_t>(entry.key.data()) >= spec.max_entries;
-        };
-        if (entries.size() > spec.max_entries || std::ranges::any_of(entries, is_outside))
-            throw Error("map " + spec.name, "it holds more than the map can");
+        entries_in(image, inquiry.charter.maps[index]);
+        // Carried state may be as the host before made it, so a host does not answer for its size.
+        if (role == Role::result && !image.empty()) entries_for(specs_of(inquiry)[index], image);
     }
 }
 
@@ -93,13 +88,14 @@ Field::Number max_cost(const Inquiry& inquiry, const Step& step, size_t sealed_s
         Field::Number{step.findings->packets} * std::min<uint64_t>(inquiry.oracle.max_price, INT32_MAX);
     for (size_t index = 0; const MapTerms& map : inquiry.charter.maps) {
         if (map.role == Role::outbox) return UINT64_MAX;
-        if (map.role != Role::local) cost += Field::Number{map.entry_size()} * specs[index].max_entries;
+        if (map.role != Role::local) cost += largest_image(specs[index]);
         ++index;
     }
     for (const Duty& duty : inquiry.answer.cargo.duties) {
-        if (duty.kind == Duty::Kind::sifting) cost += Field::Number{max_aide_price} * specs[duty.map].max_entries;
+        const uint32_t runs = duty.kind == Duty::Kind::sifting ? specs[duty.map].max_entries : 1;
+        if (duty.kind > Duty::Kind::tail_call) cost += Field::Number{max_aide_price} * runs;
     }
-    return cost + sealed_size + max_overrun(inquiry);
+    return cost + sealed_size;
 }
 
 void doubt(Inquiry& inquiry, Step& step, Standing standing, std::string text) {
@@ -126,7 +122,7 @@ void judge_assertions(Inquiry& inquiry, Step& step) {
                 inquiry.remark(giver->signer, Standing::disputed,
                                fmt::format("passed on a state that, by the word of {}, fails {}",
                                            inquiry.name(step.signer), what));
-        } else if (ruling.shows_tampering()) {
+        } else if (ruling.shows_tampering() && step.findings->left_behind.empty()) {
             const bool is_omitted = ruling.outcome == Ruling::Outcome::omitted;
             inquiry.remark(step.signer, Standing::tampering, (is_omitted ? "left out " : "misreported ") + what);
         }
@@ -140,10 +136,10 @@ void consult_oracle(Inquiry& inquiry, Step& step, size_t sealed_size) {
         inquiry.remark(step.signer, Standing::suspect,
                        fmt::format("charged {} for {} packets, none of which can cost over {}", spent, findings.packets,
                                    inquiry.oracle.max_price));
-    if (spent < findings.packets - std::min(findings.skipped, findings.packets))
+    if (!step.shortfall.empty() || is_meeting(inquiry.charter, step.entry.leg.stage)) return;
+    if (spent < findings.packets)
         doubt(inquiry, step, Standing::suspect,
               fmt::format("charged {} for {} packets, which is too little to have run them", spent, findings.packets));
-    if (!step.shortfall.empty() || is_meeting(inquiry.charter, step.entry.leg.stage)) return;
 
     const Duration stayed = std::max(step.entry.left - step.entry.arrived, Duration{});
     const Circumstances circumstances{.packets = findings.packets,
