@@ -29,6 +29,7 @@ constexpr Section sections[] = {
     {"start-up", measure_start_up},
     {"memory", measure_memory},
     {"lists", measure_lists},
+    {"learn", measure_learning},
     {"files", measure_files},
     {"programs", measure_programs},
     {"verifier", measure_verifier},

@@ -22,6 +22,7 @@ void measure_printing(const Workshop& workshop, Summary& summary);
 void measure_start_up(const Workshop& workshop, Summary& summary);
 void measure_memory(const Workshop& workshop, Summary& summary);
 void measure_lists(const Workshop& workshop, Summary& summary);
+void measure_learning(const Workshop& workshop, Summary& summary);
 
 /// Leaves this process in a network namespace of its own.
 void measure_live(const Workshop& workshop, Summary& summary);

@@ -155,6 +155,90 @@ void honest_request(Scene& s) {
           {s.ephemeral_port(), 80, TH_PUSH | TH_ACK, uint16_t(s.random.between(500, 4000))});
 }
 
+void cldap_answer_to(Scene& s, const Path& path, uint32_t least, uint32_t most) {
+    s.payload.u16(0x3084).u16(0);
+    s.add_noise(least, most);
+    s.udp(path, 389, s.any_port());
+}
+
+void carpet_bombing(Scene& s) {
+    cldap_answer_to(s, {s.one_of(800), server_host(254 + s.random.below(254))}, 1200, 1460);
+}
+void cldap_answer(Scene& s) { cldap_answer_to(s, {server_host(30), server_host(s.random.below(700))}, 100, 200); }
+
+/// Each answer is in three pieces, of which only the first has ports.
+void fragmented_reflection(Scene& s) {
+    const auto piece = static_cast<uint16_t>(s.step % 3);
+    if (piece == 0) s.payload.u16(53).u16(s.any_port()).u16(3800).noise(4, s.random).u16(0x8180);
+    s.payload.noise(piece == 2 ? s.random.between(200, 1100) : 1480 - s.payload.size(), s.random);
+    s.ip({s.one_of(2000), victim()}, IPPROTO_UDP, Fragment{uint16_t(1480 * piece), piece < 2});
+}
+
+void syn_ack_reflection(Scene& s) {
+    s.tcp({s.one_of(30'000), victim()},
+          {uint16_t(s.random.percent(60) ? 443 : 80), s.any_port(), TH_SYN | TH_ACK, 29200, false});
+}
+
+void honest_syn_ack(Scene& s) { s.tcp({s.one_of(30), victim()}, {443, s.ephemeral_port(), TH_SYN | TH_ACK, 65160}); }
+
+void stealth_scan(Scene& s) {
+    constexpr uint8_t odd_flags[] = {0, TH_FIN, TH_FIN | TH_PUSH | TH_URG};
+    s.hop_limit = s.random.between(37, 59);
+    s.tcp({scanner(), server_host(s.random.below(254))},
+          {40404, uint16_t(s.random.between(1, 1024)), s.random.pick(odd_flags), 1024, false});
+}
+
+void gre_flood(Scene& s) {
+    s.payload.u32(0x0800).u16(0x4500).noise(538, s.random);
+    s.ip({s.one_of(10'000), victim()}, IPPROTO_GRE);
+}
+
+void honest_tunnel(Scene& s) {
+    s.payload.u32(0x0800).u16(0x4500);
+    s.add_noise(38, 1400);
+    s.ip({server_host(600), victim()}, IPPROTO_GRE);
+}
+
+void telnet_worm(Scene& s) {
+    s.tcp({s.one_of(5000), s.server()},
+          {s.any_port(), uint16_t(s.random.percent(90) ? 23 : 2323), TH_SYN, uint16_t(s.random.next()), false});
+}
+
+void honest_telnet(Scene& s) { s.tcp({client_host(s.random.below(3)), s.server()}, {s.ephemeral_port(), 23, TH_SYN}); }
+
+void database_call(Scene& s, const Host& client) {
+    s.add_noise(20, 600);
+    const auto port = static_cast<uint16_t>(40'000 + s.random.below(50));
+    if (s.random.percent(50)) return s.tcp({client, server_host(5)}, {port, 5432, TH_PUSH | TH_ACK, 502});
+    s.tcp({server_host(5), client}, {5432, port, TH_PUSH | TH_ACK, 2048});
+}
+
+void retry_loop(Scene& s) { database_call(s, faulty_client()); }
+void honest_call(Scene& s) { database_call(s, client_host(s.random.below(60))); }
+
+void expiry_flood(Scene& s) {
+    s.hop_limit = s.random.between(1, 3);
+    s.add_noise(20, 1200);
+    s.udp({s.forged(), s.server()}, s.any_port(), s.any_port());
+}
+
+void stray_datagram(Scene& s) {
+    s.add_noise(20, 1200);
+    s.udp({s.one_of(5000), s.server()}, s.any_port(), s.any_port());
+}
+
+void few_bots(Scene& s) {
+    constexpr uint32_t bots[] = {101, 2202, 5003, 9904, 14'005};
+    const uint32_t bot = s.random.pick(bots);
+    s.payload.zeros(1024);
+    s.udp({client_host(bot), victim()}, 30'000 + bot, 443);
+}
+
+void fragment_flood_over_ip6(Scene& s) {
+    s.add_noise(8, 64);
+    s.ip(over_ip6(s.forged(), victim()), IPPROTO_TCP, Fragment{uint16_t(8 * s.random.between(1, 8000)), true});
+}
+
 constexpr IncidentKind every_incident[] = {
     {"DNS reflection", dns_reflection, dns_answer},
     {"NTP reflection", ntp_reflection, ntp_answer},
@@ -171,6 +255,16 @@ constexpr IncidentKind every_incident[] = {
     {"NTP and DNS reflection", two_vectors, two_answers},
     {"ARP storm on a VLAN", arp_storm, honest_arp},
     {"HTTP login flood", login_flood, honest_request},
+    {"CLDAP at a whole subnet", carpet_bombing, cldap_answer},
+    {"fragmented DNS reflection", fragmented_reflection, dns_answer},
+    {"SYN-ACK reflection", syn_ack_reflection, honest_syn_ack},
+    {"stealth scan", stealth_scan, refusal_or_visit},
+    {"GRE flood", gre_flood, honest_tunnel},
+    {"telnet worm", telnet_worm, honest_telnet},
+    {"one client's retry loop", retry_loop, honest_call},
+    {"TTL expiry flood", expiry_flood, stray_datagram},
+    {"UDP flood from five hosts", few_bots, large_datagram},
+    {"IPv6 fragment flood", fragment_flood_over_ip6, honest_syn_over_ip6},
 };
 
 }  // namespace

@@ -118,6 +118,7 @@ std::string counts_text(const learn::Learnt& learnt, bool has_examples) {
 
 void explain_learnt(const learn::Learnt& learnt, bool has_examples) {
     note("matches {}", counts_text(learnt, has_examples));
+    if (learnt.sees_tags) note("it depends on VLAN tags, which most devices hide from XDP; attach it with --hook tc");
     if (learnt.is_rote) warn("there are so few packets that the expression may only list them; give more of each kind");
     if (has_examples && learnt.all.selected > learnt.all.packets / 2)
         warn(

@@ -114,7 +114,7 @@ Evidence Jury::hear(const Test& trait) {
     std::array<bool, aspects> is_sharp{};
     bool sides_with_peers = tested.is_quantity() && is_nearer_to_peers(tested, inside, outside),
          sides_with_kept = false;
-    for (const auto& [field, bins, all, peers] : witnesses_) {
+    for (const auto& [field, bins, all, of_peers] : witnesses_) {
         Histogram in{}, out{};
         for (const uint32_t row : fewer) ++in[bins[row]];
         std::ranges::transform(all, in, out.begin(), std::minus{});
@@ -125,20 +125,30 @@ Evidence Jury::hear(const Test& trait) {
         sharpest[aspect] = std::max(sharpest[aspect], apart->beyond_chance());
         if (!says_the_same(*field, tested) && apart->is_sharp()) {
             evidence.differs = true;
+            evidence.differs_in_content |= field->aspect == Field::Aspect::content;
             is_sharp[aspect] = field->aspect != tested.aspect;
         }
         // A host has its own partners, so those say nothing of whether its traffic is ordinary.
-        const std::optional<Distance> from_peers = distance_between(out, peers);
+        const std::optional<Distance> from_peers = distance_between(out, of_peers);
         if (!from_peers || (field != &tested && (field->is_endpoint() || field->aspect == Field::Aspect::sender)))
             continue;
         constexpr double clearly = 0.4;
         sides_with_kept |= from_peers->beyond_chance() > apart->total + clearly;
-        sides_with_peers |= apart->is_sharp() && from_peers->total < clearly && distance_between(in, peers)->is_sharp();
+        sides_with_peers |=
+            apart->is_sharp() && from_peers->total < clearly && distance_between(in, of_peers)->is_sharp();
     }
     evidence.witnesses = static_cast<int>(std::ranges::count(is_sharp, true));
     evidence.contrast = std::accumulate(sharpest.begin(), sharpest.end(), 0.0);
     constexpr size_t enough_peers = 20;
-    evidence.is_ordinary = sides_with_peers && !sides_with_kept && sample_.size() - members_.size() >= enough_peers;
+    const RowSet peers = sample_.rows(members_.size(), sample_.size());
+    if (peers.size() >= enough_peers) {
+        // Any small part of ordinary traffic is unlike the rest. An incident's trait is far commoner here than there.
+        constexpr size_t far = 4;
+        const bool is_commoner =
+            far * (peers & sample_.passing(trait)).size() * members_.size() < evidence.kept * peers.size();
+        evidence.is_kin = sides_with_kept;
+        evidence.is_ordinary = is_commoner && sides_with_peers && !sides_with_kept;
+    }
     evidence.timing = timing_of(inside, outside);
     return evidence;
 }

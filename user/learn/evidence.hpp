@@ -16,8 +16,10 @@ struct Evidence {
     size_t kept = 0, turned_away = 0;  ///< Rows.
     int witnesses = 0;                 ///< Aspects, other than the test's own, in which the two groups differ.
     bool differs = false;              ///< In any other field at all.
-    double contrast = 0;               ///< The sum of every aspect's sharpest difference, each from 0 to 1.
+    bool differs_in_content = false;
+    double contrast = 0;  ///< The sum of every aspect's sharpest difference, each from 0 to 1.
     Timing timing = Timing::unknown;
+    bool is_kin = false;       ///< In some field, those turned away are like the kept and unlike the peers.
     bool is_ordinary = false;  ///< Those turned away look like the peers, and those kept do not.
 };
 

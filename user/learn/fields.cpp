@@ -26,8 +26,8 @@ void add_endpoints(std::vector<Field>& fields) {
     };
     constexpr End ends[] = {
         {Side::destination, "dst ", "dst-host", "dst-port", Aspect::receiver, Aspect::destination_port},
-        {Side::source, "src ", "src-host", "src-port", Aspect::sender, Aspect::source_port},
-        {Side::either, "", "host", "port", Aspect::sender, Aspect::source_port},
+        {Side::source, "src ", "src-host", "src-port", Aspect::sender, Aspect::sender},
+        {Side::either, "", "host", "port", Aspect::sender, Aspect::sender},
     };
     for (const auto& [side, word, host_topic, port_topic, host, port] : ends) {
         const std::string text(word);

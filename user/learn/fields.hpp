@@ -48,7 +48,7 @@ struct Field {
         tcp_payload,
     };
     /// Fields of one aspect tend to vary together within an incident, so they are not independent evidence.
-    enum class Aspect : uint8_t { sender, stack, source_port, receiver, destination_port, content };
+    enum class Aspect : uint8_t { sender, stack, receiver, destination_port, content };
     enum class Side : uint8_t { source, destination, either };
 
     std::string_view topic;  ///< Its name for `--ignore`.

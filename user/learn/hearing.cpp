@@ -42,11 +42,13 @@ bool Hearing::is_upheld() const {
     // Where nothing else tells, a few packets in another place are taken to be innocent.
     const bool names_place = names_endpoint || (trait.field->form == Field::Form::vlan && !trait.negated);
     if (names_place && evidence.kept >= 2 * evidence.turned_away) return true;
+    if (evidence.is_kin && !is_identity()) return false;
     return evidence.witnesses >= (trait.negated ? 2 : 1);
 }
 
 bool Hearing::is_certain() const {
-    return is_upheld() && (surprise >= telling_surprise || evidence.timing == Timing::apart || evidence.witnesses >= 2);
+    if (!is_upheld() || evidence.timing == Timing::together) return false;
+    return surprise >= telling_surprise || evidence.timing == Timing::apart || evidence.witnesses >= 2;
 }
 
 double Hearing::strength() const {

@@ -61,7 +61,7 @@ private:
         return kinds;
     }
 
-    /// Empty unless each example's port is a frequent one, whose packets are unlike the other suspects.
+    /// Empty unless each example's port is a frequent one, whose packets say other things than the rest do.
     std::vector<Kind> kinds_by_port(size_t kinds_left) {
         for (const Field* field : fields_) {
             if (field->form != Field::Form::port || field->places() > 1) continue;
@@ -69,7 +69,7 @@ private:
             const auto is_distinct = [&](const Kind& kind) {
                 if (!kind.test) return false;
                 const Hearing hearing(*kind.test, jury(), kind.examples);
-                return !hearing.standing.is_one_of_many && hearing.evidence.differs;
+                return !hearing.standing.is_one_of_many && hearing.evidence.differs_in_content;
             };
             if (kinds.size() > 1 && kinds.size() <= kinds_left && std::ranges::all_of(kinds, is_distinct)) return kinds;
         }

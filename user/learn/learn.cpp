@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "user/filter/expression.hpp"
 #include "user/learn/separate.hpp"
 #include "vm/base/error.hpp"
 
@@ -27,6 +28,8 @@ Count count_of(const auto& indices, const Marks& selected, bool are_wanted, uint
 
 Learnt learnt_from(const Separation& separation) {
     Learnt learnt{.expression = separation.rules.empty() ? "" : to_text(separation.rules)};
+    if (!separation.rules.empty())
+        learnt.sees_tags = Expression(learnt.expression).for_hook(xdp_hook, {1, 0, 0}).sees_tags;
     learnt.all.packets = separation.selected.size();
     learnt.all.selected = std::ranges::count(separation.selected, 1);
     return learnt;

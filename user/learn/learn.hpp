@@ -24,6 +24,7 @@ struct Learnt {
     Count all;
     /// It says so much about so few packets that it would have fitted any labels.
     bool is_rote = false;
+    bool sees_tags = false;     ///< As `HookFilter` has it.
     std::vector<Doubt> doubts;  ///< The largest first.
 };
 

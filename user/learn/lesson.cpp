@@ -1,6 +1,14 @@
 #include "user/learn/lesson.hpp"
 
+#include <algorithm>
+
 namespace weir::learn {
+
+bool may_be_range(const Field& field, std::span<const Bucket> buckets) {
+    constexpr int least_ports = 6;
+    return field.is_quantity() ||
+           (field.has_ranges() && std::ranges::count_if(buckets, &Bucket::has_wanted) >= least_ports);
+}
 
 Lesson::Lesson(Sample rows, std::vector<Stakes> stakes)
     : sample(std::move(rows)), wanted(sample.size()), unwanted(sample.size()), stakes_(std::move(stakes)) {

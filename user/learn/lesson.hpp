@@ -18,7 +18,12 @@ struct Stakes {
 struct Bucket {
     Value value;
     Stakes stakes;
+
+    bool has_wanted() const { return stakes.wanted > 0; }
 };
+
+/// Ports 22 and 80 are not the range from one to the other, as two sizes are.
+bool may_be_range(const Field& field, std::span<const Bucket> buckets);
 
 class Lesson {
 public:

@@ -15,16 +15,14 @@ std::vector<Bucket> decided_by(Lesson& lesson, const Rules& rules, size_t rule, 
                           sample.passing(without(rules[rule], test)) - sample.passing(without(rules, rule)));
 }
 
-bool has_wanted(const Bucket& bucket) { return bucket.stakes.wanted > 0; }
-
 std::vector<Test> looser_than(const Test& test, const std::vector<Bucket>& buckets) {
     const Field& field = *test.field;
-    const auto first = std::ranges::find_if(buckets, has_wanted);
+    const auto first = std::ranges::find_if(buckets, &Bucket::has_wanted);
     if (test.negated || field.places() > 1 || first == buckets.end()) return {};
-    const Value low = first->value, high = std::find_if(buckets.rbegin(), buckets.rend(), has_wanted)->value;
+    const Value low = first->value, high = std::find_if(buckets.rbegin(), buckets.rend(), &Bucket::has_wanted)->value;
     std::vector<Test> tests{{&field, low}};
     if (field.form == Field::Form::address) tests.push_back(Test::prefix_over(field, low, high));
-    if (field.has_ranges()) tests.push_back({&field, low, high});
+    if (may_be_range(field, buckets)) tests.push_back({&field, low, high});
     if (field.is_quantity())
         tests.insert(tests.end(), {{&field, 0, test.high},
                                    {&field, 0, high},
@@ -63,7 +61,7 @@ Value roundest(Value low, Value high) {
 Test with_margins(const Test& test, const std::vector<Bucket>& buckets) {
     const Field& field = *test.field;
     const auto is_kept = [&](const Bucket& one) {
-        return has_wanted(one) && one.value >= test.low && one.value <= test.high;
+        return one.has_wanted() && one.value >= test.low && one.value <= test.high;
     };
     const auto first = std::ranges::find_if(buckets, is_kept);
     if (first == buckets.end()) return test;

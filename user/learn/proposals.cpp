@@ -98,7 +98,7 @@ private:
             first = start;
             end = i + 1;
         }
-        if (end == 0) return;
+        if (end == 0 || !may_be_range(field_, std::span(buckets_).subspan(first, end - first))) return;
         Test range{&field_, buckets_[first].value, buckets_[end - 1].value};
         if (field_.is_quantity() && first == 0) range.low = 0;
         if (field_.is_quantity() && end == buckets_.size()) range.high = field_.largest();
