@@ -19,7 +19,8 @@ std::vector<Test> looser_than(const Test& test, const std::vector<Bucket>& bucke
     const Field& field = *test.field;
     const auto first = std::ranges::find_if(buckets, &Bucket::has_wanted);
     if (test.negated || field.places() > 1 || first == buckets.end()) return {};
-    const Value low = first->value, high = std::find_if(buckets.rbegin(), buckets.rend(), &Bucket::has_wanted)->value;
+    const Value low = first->value,
+                high = std::ranges::find_if(buckets.rbegin(), buckets.rend(), &Bucket::has_wanted)->value;
     std::vector<Test> tests{{&field, low}};
     if (field.form == Field::Form::address) tests.push_back(Test::prefix_over(field, low, high));
     if (may_be_range(field, buckets)) tests.push_back({&field, low, high});
