@@ -55,7 +55,8 @@ std::vector<ImageEntry> entries_for(const MapSpec& map, const MapImage& image) {
 
 uint64_t largest_image(const MapSpec& map) { return (uint64_t{map.key_size} + map.value_size) * map.max_entries; }
 
-State initial_state(const Maps& maps) {
+State initial_state(const Cargo& cargo) {
+    const Maps& maps = *cargo.file.object.maps;
     State state;
     for (MapIndex index = 0; index < maps.size(); ++index) {
         const MapSpec& map = maps[index];
@@ -65,7 +66,7 @@ State initial_state(const Maps& maps) {
             value.resize(map.value_size);
             maker(Blob(map.key_size), value);
         }
-        state[index] = maker.finish();
+        state[index] = cargo.contents.contains(index) ? cargo.contents.at(index) : maker.finish();
     }
     return state;
 }

@@ -11,7 +11,7 @@ std::vector<ImageEntry> entries_for(const MapSpec& map, const MapImage& image);
 /// The most bytes that its image can have.
 uint64_t largest_image(const MapSpec& map);
 /// For each map that holds entries, what the cargo starts it with.
-State initial_state(const Maps& maps);
+State initial_state(const Cargo& cargo);
 
 /// Collects a map's entries, in any order.
 class ImageMaker {

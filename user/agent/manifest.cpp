@@ -8,15 +8,16 @@
 #include "user/agent/limits.hpp"
 #include "user/agent/means.hpp"
 #include "user/agent/quantities.hpp"
+#include "user/agent/rendezvous.hpp"
 #include "user/capture/input.hpp"
 
 namespace weir::agent {
 namespace {
 
 Setting::Words manifest_keys() {
-    return {"name",      "program", "then",    "filter",   "hook",      "set",     "itinerary",
-            "may_visit", "stay",    "traffic", "currency", "ceiling",   "expires", "patience",
-            "report",    "permits", "maps",    "oracle",   "assertions"};
+    return {"name",      "program", "then",    "filter",   "hook",       "set",       "itinerary",
+            "may_visit", "stay",    "traffic", "currency", "ceiling",    "expires",   "patience",
+            "report",    "permits", "maps",    "oracle",   "assertions", "rendezvous"};
 }
 
 /// A key that is added at the end of a file lands in its last table, where the likely fix is another.
@@ -103,6 +104,7 @@ Manifest manifest_from(const Setting& settings, const std::filesystem::path& pat
     Charter charter{.name = name_after(path)};
     if (const auto value = settings.find("name")) charter.name = name_from(*value);
     read_itinerary(settings.require("itinerary"), roster, charter);
+    if (const auto value = settings.find("rendezvous")) read_rendezvous(*value, roster, charter);
     if (const auto value = settings.find("may_visit")) hosts_from(*value, roster, charter);
     charter.stay = stay_from(settings.require("stay"));
     if (const auto value = settings.find("traffic")) charter.traffic = name_from(*value);

@@ -10,6 +10,7 @@
 #include "user/agent/limits.hpp"
 #include "user/agent/map_terms.hpp"
 #include "user/agent/means.hpp"
+#include "user/agent/rendezvous.hpp"
 #include "user/agent/witness.hpp"
 #include "user/policy/policy_file.hpp"
 #include "user/policy/proof_book.hpp"
@@ -89,6 +90,7 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
     Charter charter = manifest.charter;
     charter.maps = read_map_terms(settings.find("maps"), cargo);
     add_assertions(assertions_in(settings), cargo, charter);
+    if (const auto value = settings.find("rendezvous")) check_rendezvous(*value, charter, owner.public_key());
     charter.permits = permits_for(cargo, charter, settings.find("permits"));
 
     ProofBook book;

@@ -41,8 +41,8 @@ Parcel Luggage::parcel_of(MapIndex map, MapImage entries) const {
             std::move(entries)};
 }
 
-std::optional<agent::Objection> Luggage::unpack(const VisitServices& services) {
-    progress_.maps = agent::initial_state(specs_);
+std::optional<agent::Objection> Luggage::unpack(const agent::Cargo& cargo, const VisitServices& services) {
+    progress_.maps = agent::initial_state(cargo);
     for (const MapIndex map : with_role(Role::carried))
         if (const auto came = order_.bundle.state.maps.find(map); came != order_.bundle.state.maps.end())
             progress_.maps[map] = came->second;

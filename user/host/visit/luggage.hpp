@@ -29,7 +29,7 @@ public:
     MapSet streams() const;
 
     /// Fills the maps from the cargo, the state and the cabinets. Says so if a cabinet does not suit its map.
-    std::optional<agent::Objection> unpack(const VisitServices& services);
+    std::optional<agent::Objection> unpack(const agent::Cargo& cargo, const VisitServices& services);
     /// Gives each copy that a twin keeps the contents of its model.
     void fill_twins();
     /// What it costs to run the departure program and to carry the state on as it is now.

@@ -31,6 +31,7 @@ public:
     /// Nothing else may be called unless this finds none.
     std::optional<agent::Objection> find_objection();
 
+    const agent::Cargo& cargo() const { return cargo_; }
     const Maps& maps() const { return *cargo_.file.object.maps; }
     const Policy& granted() const { return granted_; }
     const Outline& outline() const { return outline_; }

@@ -34,7 +34,7 @@ Visitor::Visitor(Facilities& facilities, const VisitOrder& order, const VisitSer
 VisitResult Visitor::run() try {
     const bool is_resumed = resume();
     std::optional<agent::Objection> objection = reception_.find_objection();
-    if (!objection && !is_resumed) objection = luggage_.unpack(services_);
+    if (!objection && !is_resumed) objection = luggage_.unpack(reception_.cargo(), services_);
     // What it has spent must go on the record, and a refusal has no bill.
     if (objection && progress_.purse.spent != 0) return empty_handed(Ending::failed, std::move(objection));
     if (objection) return {.is_refused = true, .findings = {.objection = std::move(objection)}};
@@ -48,13 +48,17 @@ VisitResult Visitor::run() try {
 bool Visitor::resume() {
     if (order_.checkpoint.empty()) return false;
     auto saved = checkpoint_format.read<Progress>(order_.checkpoint, "the checkpoint");
-    if (saved.terms == progress_.terms) {
-        progress_ = std::move(saved);
-        return true;
-    }
-    progress_.purse.allowance = std::max(progress_.purse.allowance, saved.purse.spent);
+    const uint64_t allowance = std::max(progress_.purse.allowance, saved.purse.spent);
+    const bool is_usable = saved.terms == progress_.terms;
     progress_.purse.spent = saved.purse.spent;
-    return false;
+    if (is_usable) {
+        progress_ = std::move(saved);
+        // Others may have spent from its domain meanwhile.
+        const uint64_t shortfall = progress_.purse.allowance - std::min(progress_.purse.allowance, allowance);
+        progress_.for_packets -= std::min(progress_.for_packets, shortfall);
+    }
+    progress_.findings.allowance = progress_.purse.allowance = allowance;
+    return is_usable;
 }
 
 void Visitor::save() const { services_.save(checkpoint_format.write(progress_), progress_.purse.spent); }
