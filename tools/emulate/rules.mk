@@ -45,11 +45,11 @@ ARM64_FLAGS := -O1 -g0
 $(JIT_TEST_PARTS): override CXXFLAGS += $(ARM64_FLAGS) -Winvalid-pch -include $(BUILD)/standard.hpp
 $(JIT_TEST_PARTS): | $(BUILD)/standard.hpp.gch
 
-$(BUILD)/standard.hpp.gch:
+$(BUILD)/standard.hpp.gch: Makefile
 	@mkdir -p $(@D)
 	@printf '#include <%s>\n' algorithm functional map memory optional ranges span string variant vector fmt/format.h \
 	    >$(basename $@)
-	$(CXX) $(LANGUAGE) $(HARDENING) $(ARM64_FLAGS) $(basename $@) -o $@
+	$(CXX) $(LANGUAGE) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) $(ARM64_FLAGS) $(basename $@) -o $@
 
 $(BUILD)/jit-tests: LDLIBS := -lasmjit -lcmocka -lfmt -lpcap
 $(BUILD)/jit-tests: $(JIT_TEST_PARTS)
