@@ -69,7 +69,8 @@ std::vector<Field> make_fields() {
         {"", "", Form::protocol, content, protocol, Place::protocol, 0, 1},
         {"", "", Form::ether_type, sender, protocol, Place::ether_type, 0, 2},
         {"flags", "tcp[tcpflags]", Form::tcp_flags, content, plain - 1, transport, 13, 1, 0, any, tcp},
-        {"flags", "tcp[tcpflags] & (tcp-syn|tcp-ack)", Form::tcp_flags, content, plain, transport, 13, 1, 0x12, any, tcp},
+        {"flags", "tcp[tcpflags] & (tcp-syn|tcp-ack)", Form::tcp_flags, content, plain,
+         transport, 13, 1, 0x12, any, tcp},
         {"flags", "tcp[tcpflags] & tcp-syn", Form::bit, content, plain, transport, 13, 1, 0x02, any, tcp},
         {"flags", "tcp[tcpflags] & tcp-rst", Form::bit, content, plain, transport, 13, 1, 0x04, any, tcp},
         {"flags", "tcp[tcpflags] & tcp-fin", Form::bit, content, plain, transport, 13, 1, 0x01, any, tcp},
@@ -80,7 +81,7 @@ std::vector<Field> make_fields() {
         {"fragments", "ip[6:2] & 0x3fff", Form::bit, content, plain, network, 6, 2, 0x3fff, ip},
         {"fragments", "ip[6:2] & 0x1fff", Form::bit, content, size, network, 6, 2, 0x1fff, ip},
         {"fragments", "ip6 proto 44", Form::keyword, content, plain, Place::ip6_fragment, 0, 1, 0, ip6},
-        // XDP refuses these three on a device that strips tags, as most do. So the IP header's length is preferred.
+        // XDP refuses the next three on a device that strips tags, so the IP header's length is preferred.
         {"vlan", "vlan", Form::vlan, sender, plain + 2, Place::vlan, 0, 2, 0, any, any, Side::either},
         {"vlan", "vlan", Form::keyword, sender, size, Place::vlan, 0, 1},
         {"len", "len", Form::frame_length, content, size, Place::frame_length, 0, 4},

@@ -99,12 +99,14 @@ Separation separate(const Packets& packets, const Marks& wanted, const Indices& 
         Rules rules = search(lesson, fields_for(packets, teacher.wanted_rows(), ignored));
         Marks selected = rules.empty() ? Marks(packets.size()) : packets.select(to_text(rules));
         const double expected = lesson.mistakes_of(rules), mistakes = teacher.review_mistakes(selected);
-        if (const double loss = mistakes + price_of(rules); loss < least_loss) {
+        const double loss = mistakes + price_of(rules);
+        const bool is_hopeless = expected > whole_stake / 2;
+        if (loss < least_loss) {
             least_loss = loss;
             best = {std::move(rules), std::move(selected)};
         }
         // A first sample has too few of the unwanted packets to be trusted about those that get through.
-        if (mistakes <= 1 || (round > 0 && mistakes <= 1.2 * expected + 1)) break;
+        if (mistakes <= 1 || is_hopeless || (round > 0 && mistakes <= 1.2 * expected + 1)) break;
     }
     return best;
 }
