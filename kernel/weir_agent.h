@@ -47,7 +47,7 @@ struct weir_visit {
 };
 
 /// The host that the roster calls `name`. For a string literal clang works it out, so it costs nothing. Any other must
-/// be an array of WEIR_MAX_NAME.
+/// be an array of WEIR_MAX_NAME, in a map or in a variable that is not const.
 static __always_inline __u64 weir_host(const char* name) {
     __u64 hash = 0xcbf29ce484222325;  // FNV-1a.
 #pragma unroll

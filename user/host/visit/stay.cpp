@@ -13,6 +13,10 @@ constexpr std::chrono::milliseconds exchange_interval{200};
 /// A worker can claim any number of them.
 constexpr size_t max_stops = 1000;
 
+Clock::duration time_to_watch(Clock::time_point until) {
+    return std::clamp<Clock::duration>(until - Clock::now(), {}, longest_watch);
+}
+
 uint64_t growth(uint64_t now, uint64_t before) { return now - std::min(now, before); }
 
 /// Adds the stops of this part of the stay to those from before its checkpoint.
@@ -53,8 +57,8 @@ void Visitor::stay() {
         return record(sighting, seen);
     };
 
-    while (take_in(post->watch(std::clamp<Clock::duration>(end - Clock::now(), {}, longest_watch))) &&
-           Clock::now() < end && !is_recalled()) {
+    while (take_in(post->watch(time_to_watch(std::min(end, next_checkpoint)))) && Clock::now() < end &&
+           !is_recalled()) {
         if (Clock::now() >= next_exchange) {
             exchange(*post);
             next_exchange = Clock::now() + exchange_interval;

@@ -1,0 +1,81 @@
+#include "tests/user/attach/site.hpp"
+#include "tests/user/host/inn.hpp"
+
+namespace weir::test::visits {
+namespace {
+
+/// It watches `near`, and `frames` are sent there at each visit's first checkpoint, by when the agent is at its hook.
+struct LiveInn : Inn {
+    LiveInn(const Site& site, const Frames& frames, std::string_view terms = {}) : Inn({}, terms) {
+        traffic = host::traffic_from(Setting::parse("uplink.dev = 'near'", "host.toml"), {});
+        checkpoint_interval = {};
+        on_save = [this, &site, frames] {
+            if (checkpoints.size() == 1) site.send("far", frames);
+            after_sending();
+        };
+    }
+
+    std::function<void()> after_sending = [] {};
+};
+
+void counts_at_a_hook_and_leaves_it() {
+    const Site site;
+    const Fleet fleet;
+    LiveInn inn(site, datagrams({90, 60, 70, 90}));
+    const agent::Bundle first = fleet.launch(R"(itinerary = ["a", "b"]
+                                                stay = { packets = 4 }
+                                                set = { shortest = 70, talks = 1 }
+                                                maps.trip.role = "carried")",
+                                             guest_source);
+    const host::VisitResult result = inn.visit(first);
+    expect_ending(result, agent::Findings::Ending::stayed);
+    expect(result.findings.is_live, "live findings");
+    expect_equal(counts_in(result.findings.results, first, "lengths"), "70=1 90=2");
+    expect_equal(counts_in(result.findings.results, first, "total"), "0=4");
+    expect_equal(result.findings.events.at(index_of_map(first, "events")).size(), 4U, "the count of events");
+    expect_equal(result.spent, Inn(datagrams({90, 60, 70, 90})).visit(first).spent, "the bill, beside a capture's");
+
+    inn.checkpoints.clear();
+    expect_equal(counts_in(inn.visit(passed_on(first, result, fleet)).carried, first, "trip"), "0=8");
+}
+
+void resumes_at_a_hook() {
+    const Site site;
+    LiveInn inn(site, datagrams({60, 60, 60}));
+    const agent::Bundle bundle = Fleet().launch("itinerary = ['a']\nstay = { packets = 6 }", guest_source);
+    host::Recall recall;
+    inn.after_sending = [&] { recall.request(host::Recall::Reason::suspended); };
+    expect(inn.visit(bundle, recall).is_suspended, "a suspension");
+    site.send("far", datagrams({99}));
+
+    const agent::Blob checkpoint = std::exchange(inn.checkpoints, {}).back();
+    const host::VisitResult result = inn.visit(bundle, {}, checkpoint);
+    expect_equal(counts_in(result.findings.results, bundle, "lengths"), "60=6");
+    expect_equal(result.findings.packets, 6U);
+}
+
+void leaves_a_hook_once_it_is_spent() {
+    const Site site;
+    LiveInn inn(site, datagrams(std::vector<size_t>(200, 60)));
+    const agent::Bundle bundle = Fleet().launch("itinerary = ['a']\nstay = '1h'\ncurrency = 2000");
+    const host::VisitResult result = inn.visit(bundle);
+    expect_ending(result, agent::Findings::Ending::spent);
+    expect(result.spent <= 2000 && result.findings.skipped > 100, "most packets to be skipped");
+}
+
+void fails_without_its_interface() {
+    const Site site;
+    LiveInn inn(site, {});
+    inn.traffic[0].target = "absent";
+    expect_ending(inn.visit(Fleet().launch("itinerary = ['a']")), agent::Findings::Ending::failed);
+}
+
+const Suite visit_live_suite("user/host/visit-live", [] {
+    return Cases{{"counts at a hook, and leaves it", counts_at_a_hook_and_leaves_it},
+                 {"resumes at a hook", resumes_at_a_hook},
+                 {"leaves a hook once it is spent", leaves_a_hook_once_it_is_spent},
+                 {"fails without its interface", fails_without_its_interface}};
+});
+
+}  // namespace
+}  // namespace weir::test::visits
