@@ -5,6 +5,7 @@
 
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/answer/wording.hpp"
+#include "user/agent/route.hpp"
 #include "user/agent/vote.hpp"
 
 namespace weir::agent::answering {
@@ -21,6 +22,8 @@ Finals final_states(const Inquiry& inquiry) {
     for (const auto& [last, state] : inquiry.returns) {
         const Step& source = inquiry.source_of(steps[last]);
         if (!is_decision(source.entry) || inquiry.has_tampered(source)) continue;
+        // A replica that refused passes on an earlier stage's state, and has no vote.
+        if (is_replica(inquiry.charter, source.entry.leg) && !inquiry.is_ballot(source)) continue;
         finals[&source - steps.data()] = &state->maps;
         if (!source.entry.leg.is_errand) furthest = std::max(furthest, source.entry.leg.stage);
     }
@@ -55,9 +58,13 @@ void trace_back(Inquiry& inquiry, const Finals& finals) {
 
 }  // namespace
 
+bool carries_state(const Charter& charter) {
+    return std::ranges::count(charter.maps, MapTerms::Role::carried, &MapTerms::role) != 0;
+}
+
 void find_carried(Inquiry& inquiry) {
     Answer& answer = inquiry.answer;
-    if (std::ranges::count(inquiry.charter.maps, MapTerms::Role::carried, &MapTerms::role) == 0) return;
+    if (!carries_state(inquiry.charter)) return;
     Finals finals = final_states(inquiry);
     std::vector<const State*> ballots;
     uint16_t stage = 0;

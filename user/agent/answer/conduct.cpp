@@ -110,12 +110,9 @@ void judge_rerouting(Inquiry& inquiry, const Step& step) {
     if (!arrival && rejection_by(inquiry, host)) return;
 
     const std::string claimant = inquiry.name(step.signer);
-    const std::string waited = duration_text(std::max(given_up - handed, Duration{}));
-    if (given_up - handed < inquiry.charter.patience && given_up < inquiry.charter.expires &&
-        !inquiry.dossier.is_cancelled && !rejection_by(inquiry, host))
-        inquiry.remark(step.signer, Standing::disputed,
-                       fmt::format("gave up on {} after {}, though the manifest's patience is {}", inquiry.name(host),
-                                   waited, duration_text(inquiry.charter.patience)));
+    std::string waited = duration_text(std::max(given_up - handed, Duration{}));
+    // That is no offence, since a rejection or a recall ends the wait, and the owner may not have heard of it.
+    if (given_up - handed < inquiry.charter.patience) waited += " (less than the manifest's patience)";
     if (arrival && arrival->entry.left <= given_up) {
         dispute(inquiry, step,
                 fmt::format("{} signed that it passed the agent on at {}", inquiry.name(host),

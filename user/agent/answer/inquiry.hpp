@@ -67,6 +67,7 @@ inline bool is_meeting(const Charter& charter, size_t stage) {
     return charter.rendezvous && stage + 1 == charter.stages.size();
 }
 
+bool carries_state(const Charter& charter);
 /// Whether the agent has a program that can choose where it goes.
 bool can_steer(const Cargo& cargo);
 

@@ -216,7 +216,7 @@ private:
         for (size_t i = 0; i < voters.size(); ++i) {
             voters[i]->use = std::ranges::count(agreeing, voters[i]) != 0 ? Use::agreed : Use::dissented;
             if (voters[i]->use == Use::dissented)
-                name_dissenter(*voters[i], ballots[i], *agreed, listed(names));
+                name_dissenter(*voters[i], maps_that_differ(stage, ballots[i], *agreed), agreeing, listed(names));
             else if (agreeing.size() > 1)
                 inquiry_.remark(voters[i]->signer, Standing::corroborated,
                                 fmt::format("is one of {}, which agree at stage {}", listed(names), number + 1));
@@ -231,18 +231,32 @@ private:
         return true;
     }
 
-    void name_dissenter(const Step& voter, const State& ballot, const State& agreed, const std::string& others) {
-        const uint16_t stage = voter.entry.leg.stage;
+    std::string maps_that_differ(const Stage& stage, const State& ballot, const State& agreed) const {
         const auto only = [](const State& state, uint32_t map) {
             return state.contains(map) ? State{{map, state.at(map)}} : State{};
         };
         std::vector<std::string> maps;
         for (uint32_t map = 0; map < charter_.maps.size(); ++map)
-            if (!agree(charter_, charter_.stages[stage], only(ballot, map), only(agreed, map)))
+            if (!agree(charter_, stage, only(ballot, map), only(agreed, map)))
                 maps.push_back(printable(charter_.maps[map].name));
-        // One that was down for a while has given a reason to differ.
-        inquiry_.remark(voter.signer, voter.entry.gaps.empty() ? Standing::outvoted : Standing::short_of_resources,
-                        fmt::format("differs from {} on {} at stage {}", others, listed(maps), stage + 1));
+        return listed(maps);
+    }
+
+    /// Honest replicas can differ if one was down for a while, or if forks brought them different carried states.
+    void name_dissenter(const Step& voter, const std::string& maps, const std::vector<Step*>& agreeing,
+                        const std::string& names) {
+        const std::string text =
+            fmt::format("differs from {} on {} at stage {}", names, maps, voter.entry.leg.stage + 1);
+        const auto began_alike = [&](const Step* other) {
+            const auto &came = voter.findings->came, &also = other->findings->came;
+            return other->entry.state_in == voter.entry.state_in || (came && also && came->maps == also->maps);
+        };
+        if (!voter.entry.gaps.empty())
+            inquiry_.remark(voter.signer, Standing::short_of_resources, text);
+        else if (carries_state(charter_) && std::ranges::none_of(agreeing, began_alike))
+            inquiry_.remark(voter.signer, Standing::disputed, text + ", but began from another carried state");
+        else
+            inquiry_.remark(voter.signer, Standing::outvoted, text);
     }
 
     void merge() {

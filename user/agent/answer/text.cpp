@@ -73,10 +73,10 @@ std::string events_text(const Answer& answer, const std::map<uint32_t, std::vect
     constexpr size_t widest = 400;
     std::string text;
     for (const auto& [map, events] : all) {
-        text += fmt::format("\n{}: {}\n", printable(answer.charter.maps[map].name),
-                            counted(events.size(), "event", "events"));
+        const std::string heading = printable((*answer.cargo.file.object.maps)[map].name) + ": ";
+        text += '\n' + heading + counted(events.size(), "event", "events") + '\n';
         for (const Event& event : events_of(answer, map, events, most)) {
-            const std::string line = event.to_text(answer.cargo.file.object.types.get());
+            const std::string line = event.to_text(answer.cargo.file.object.types.get()).substr(heading.size());
             text += "  " + (line.size() > widest ? printable(line.substr(0, widest)) + "..." : line) + '\n';
         }
         text += more_text(events.size(), most);
@@ -147,14 +147,25 @@ std::string path_text(const Answer& answer, const Step& step) {
     return fmt::format("{} -> [{}] -> {}", from.empty() ? "?" : from, signer, next);
 }
 
+/// Receipts come in any order, so this is by stage, and within one by how many of its entries came before.
+std::vector<const Step*> in_travelling_order(const std::vector<Step>& steps) {
+    std::vector<size_t> depths(steps.size());
+    std::vector<const Step*> ordered;
+    for (const Step& step : steps) {
+        if (step.footing == Step::Footing::sound && !step.parents.empty() &&
+            steps[step.parents[0]].entry.leg.stage == step.entry.leg.stage)
+            depths[ordered.size()] = depths[step.parents[0]] + 1;
+        ordered.push_back(&step);
+    }
+    std::ranges::stable_sort(ordered, {}, [&](const Step* step) {
+        return std::tie(step->entry.leg.stage, depths[step - steps.data()], step->entry.leg);
+    });
+    return ordered;
+}
+
 std::string journey_text(const Answer& answer, size_t most) {
-    std::vector<const Step*> steps;
-    for (const Step& step : answer.steps) steps.push_back(&step);
-    // Receipts come in any order. A path leads on to the detours from it, so the legs' own order is the journey's.
-    std::stable_sort(steps.begin() + 1, steps.end(),
-                     [](const Step* one, const Step* other) { return one->entry.leg < other->entry.leg; });
     std::vector<Row> rows;
-    for (const Step* step : steps) {
+    for (const Step* step : in_travelling_order(answer.steps)) {
         const Entry& entry = step->entry;
         std::string outcome(word_for(entry.outcome));
         if (entry.outcome == Outcome::launched) outcome += " at " + time_text(entry.left);
