@@ -1,0 +1,585 @@
+#include <nlohmann/json.hpp>
+
+#include "tests/support/test.hpp"
+#include "tests/user/agent/simulation.hpp"
+
+namespace weir::test::answers {
+namespace {
+
+using agent::Answer;
+using agent::Bundle;
+using agent::Standing;
+using Draft = Simulation::Draft;
+using Verdicts = std::map<std::string, Standing>;
+
+constexpr const char* line = R"(itinerary = ["a", "b", "c"])";
+constexpr const char* there_and_back = R"(itinerary = ["a", "b", "a"])";
+constexpr const char* covered = R"(itinerary = ["a", { visit = "b", standby = ["d"] }, "c"])";
+constexpr const char* voted = R"(itinerary = [{ vote = ["a", "b", "c"], standby = ["e"] }, "d"])";
+constexpr const char* cloned = R"(itinerary = ["a", { clone = ["b", "c", "d"] }])";
+
+struct Story {
+    const char* name;
+    std::string manifest;
+    std::function<void(Simulation&)> arrange;
+    bool is_complete;
+    uint64_t total;
+    Verdicts verdicts;  ///< Of the hosts that are not unremarkable.
+    std::vector<std::string> says;
+};
+
+uint64_t total_in(const Simulation& fleet, const Answer& answer) {
+    return Simulation::count_in(agent::State(answer.merged.maps)[fleet.map("total")]);
+}
+
+void check(const Story& story) {
+    Simulation fleet(story.manifest);
+    if (story.arrange) story.arrange(fleet);
+    const Answer answer = fleet.answer();
+    const std::string text = as_text(answer);
+    for (size_t host = 0; host < answer.hosts.size(); ++host) {
+        const std::string& name = answer.charter.hosts[host].name;
+        const Standing expected = story.verdicts.contains(name) ? story.verdicts.at(name) : Standing::unremarkable;
+        expect_equal(name_of(answer.hosts[host].standing), name_of(expected), text + "the verdict on " + name);
+    }
+    expect_equal(answer.is_complete, story.is_complete, text + "whether it is complete");
+    expect_equal(total_in(fleet, answer), story.total, text + "the total");
+    for (const std::string& part : story.says) expect_contains(text, part);
+    expect_equal(nlohmann::json::parse(as_json(answer))["complete"].get<bool>(), story.is_complete);
+}
+
+auto lying(const char* host, const std::function<void(Simulation&, Draft&)>& lie) {
+    return [=](Simulation& fleet) { fleet[host].lie = [&fleet, lie](Draft& draft) { lie(fleet, draft); }; };
+}
+
+auto meddling(const char* host, const std::function<void(Bundle&)>& meddle) {
+    return [=](Simulation& fleet) { fleet[host].meddle = meddle; };
+}
+
+void inflate(Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("total")] = Simulation::counter(999); }
+
+void say(Simulation& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since) {
+    agent::Dossier& dossier = fleet.dossier();
+    dossier.statements.push_back(
+        sign(agent::Statement{dossier.sent.journey(), kind, fleet.time, up_since}, fleet.key_of(host)));
+}
+
+std::vector<Story> honest_stories() {
+    using enum Standing;
+    using Ending = agent::Findings::Ending;
+    const Verdicts all_agree{{"a", corroborated}, {"b", corroborated}, {"c", corroborated}, {"e", not_reached}};
+    return {
+        {"three hosts in a row",
+         line,
+         {},
+         true,
+         0x111,
+         {},
+         {"complete, with 3 of 3 results over 273 packets", "80        3      102", "alarms: 3 events",
+          "carried home from c", "a -> [b] -> c"}},
+        {"a host that is visited twice counts twice", there_and_back, {}, true, 0x111},
+        {"clones", cloned, {}, true, 0x31},
+        {"results that go home from each host", std::string(line) + "\nreport = \"each host\"", {}, true, 0x111},
+        {"replicas count once", voted, {}, true, 0x11, all_agree, {"a+b -> [d] -> home", "alarms: 2 events"}},
+        {"a dead host",
+         line,
+         [](Simulation& fleet) { fleet["b"].is_dead = true; },
+         false,
+         0x101,
+         {{"b", silent}},
+         {"b was silent, by the word of a", "a -x b -> c"}},
+        {"a standby", covered, [](Simulation& fleet) { fleet["b"].is_dead = true; }, true, 0x111, {{"b", silent}}},
+        {"a host that comes back",
+         line,
+         [](Simulation& fleet) { fleet["b"].is_slow = true; },
+         true,
+         0x111,
+         {{"b", late}},
+         {"the carried state did not pass through b", "repeated"}},
+        {"a host and its standby are not summed",
+         covered,
+         [](Simulation& fleet) { fleet["b"].is_slow = true; },
+         true,
+         0x111,
+         {{"b", late}},
+         {"superseded", "spent 578 of"}},
+        {"a dead replica",
+         voted,
+         [](Simulation& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = true; },
+         true,
+         0x11,
+         {{"a", silent}, {"b", silent}, {"c", corroborated}, {"e", corroborated}}},
+        {"a replica that refuses brings home no second state",
+         R"(itinerary = ["d", { vote = ["a", "b", "c"] }])"
+         "\n[oracle]\nanswer = \"sum(hops) == 2\"",
+         [](Simulation& fleet) { fleet["a"].refuses = true; },
+         true,
+         0x11,
+         {{"a", denied_access}, {"b", corroborated}, {"c", corroborated}},
+         {"carried home from the vote of stage 2"}},
+        {"a replica on another fork is not outvoted",
+         R"(itinerary = ["d", "f", { vote = ["a", "b", "c"] }])",
+         [](Simulation& fleet) {
+             // Only what f passes on, once it has come back, reaches c.
+             fleet["f"].is_slow = fleet["c"].is_dead = true;
+             fleet["f"].meddle = [&fleet](Bundle&) { fleet["c"].is_dead = false; };
+         },
+         true,
+         0x111,
+         {{"a", corroborated}, {"b", corroborated}, {"c", disputed}, {"f", late}},
+         {"c differs from a and b on hops at stage 3, but began from another carried state"}},
+        {"too few replicas",
+         voted,
+         [](Simulation& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = fleet["e"].is_dead = true; },
+         false,
+         0,
+         {{"a", silent}, {"b", silent}, {"e", silent}},
+         {"2 of a, b and c must agree, and 1 gave a whole result"}},
+        {"a refusal is placed in the source",
+         line,
+         [](Simulation& fleet) { fleet["b"].refuses = true; },
+         false,
+         0x101,
+         {{"b", denied_access}},
+         {"b refused the agent: \"it may not use ring buffers; ask the operator\" at ", ".c:"}},
+        {"an allowance that ran out",
+         line,
+         lying("b", [](auto&, Draft& draft) { draft.findings.ending = Ending::spent; }),
+         false,
+         0x111,
+         {{"b", short_of_resources}},
+         {"b ran out of its allowance"}},
+        {"a withheld map",
+         line,
+         lying("b", [](auto&, Draft& draft) { draft.findings.withheld = {"sizes"}; }),
+         false,
+         0x111,
+         {{"b", denied_access}},
+         {"b withheld \"sizes\""}},
+        {"a live stay that was cut short",
+         line,
+         lying("b", [](auto&, Draft& draft) { draft.findings.is_live = true; }),
+         false,
+         0x111,
+         {{"b", short_of_resources}},
+         {"of its 1s"}},
+        {"a gap is shown",
+         line,
+         lying("b", [](Simulation& fleet,
+                       Draft& draft) { draft.entry.gaps = {{fleet.time - std::chrono::seconds(2), fleet.time}}; }),
+         true,
+         0x111,
+         {{"b", short_of_resources}},
+         {"b was down for 2s"}},
+        {"guards' stops are placed in the source",
+         line,
+         lying("b", [](auto&, Draft& draft) { draft.findings.stops = {{"count", 0, 7}}; }),
+         true,
+         0x111,
+         {},
+         {"guards:", ".c:"}},
+    };
+}
+
+std::vector<Story> dishonest_stories() {
+    using enum Standing;
+    const Verdicts b_caught{{"b", tampering}, {"c", denied_access}};
+    const Verdicts liar_outvoted{{"a", outvoted}, {"b", corroborated}, {"c", corroborated}, {"e", not_reached}};
+    return {
+        {"a changed entry",
+         line,
+         meddling("b", [](Bundle& bundle) { ++bundle.trail[1].entry.body.spent; }),
+         false,
+         0,
+         b_caught,
+         {"entry 2 of its trail, by a, was changed after it was signed"}},
+        {"a dropped entry",
+         line,
+         meddling("b", [](Bundle& bundle) { bundle.trail.erase(bundle.trail.begin() + 1); }),
+         false,
+         0,
+         b_caught,
+         {"entry 2 of its trail, by b, follows an entry that is missing", "a made its visit, but the result has not"}},
+        {"reordered entries",
+         line,
+         meddling("b", [](Bundle& bundle) { std::swap(bundle.trail[0], bundle.trail[1]); }),
+         false,
+         0x1,
+         b_caught,
+         {"entry 1 of its trail, by a, follows an entry that is missing or out of order"}},
+        {"an altered result",
+         line,
+         meddling("b", [](Bundle& bundle) { ++bundle.trail[1].findings.back(); }),
+         false,
+         0,
+         b_caught,
+         {"by a, has an altered result"}},
+        {"a stripped result",
+         line,
+         meddling("b", [](Bundle& bundle) { bundle.trail[1].findings.clear(); }),
+         false,
+         0,
+         b_caught,
+         {"by a, has lost its result"}},
+        {"an altered state",
+         line,
+         meddling("c", [](Bundle& bundle) { bundle.state.maps.clear(); }),
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"its state is not what was signed"}},
+        {"altered programs",
+         line,
+         meddling("c", [](Bundle& bundle) { ++bundle.cargo.back(); }),
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"its programs are not those that were sent"}},
+        {"a trail that is cut off",
+         line,
+         [](Simulation& fleet) { fleet.dossier().homecomings[0].trail.pop_back(); },
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"its trail was cut short"}},
+        {"a to b to a, and a signs its first visit again",
+         there_and_back,
+         [](Simulation& fleet) { fleet["a"].signs_twice = true; },
+         false,
+         0x10,
+         {{"a", tampering}},
+         {"a signed two different entries for one visit at stage 1"}},
+        {"a to b to a, and a hides its first entry",
+         there_and_back,
+         [](Simulation& fleet) {
+             fleet["a"].signs_twice = true;
+             fleet["a"].sends_receipts = false;
+             std::erase_if(fleet.dossier().homecomings,
+                           [](const auto& homecoming) { return homecoming.trail.size() > 2; });
+         },
+         false,
+         0x1,
+         {{"a", suspect}, {"b", disputed}},
+         {"a signed that it sent the agent home, but b signed that it came on"}},
+        {"a to b to a, and a says that b was dead",
+         there_and_back,
+         [](Simulation& fleet) {
+             agent::Dossier& dossier = fleet.dossier();
+             const auto first = dossier.receipts[0].entry;
+             fleet.time += fleet.charter().patience;
+             dossier.receipts[2] = {
+                 sign(agent::reroute(first, first->next[0], {agent::Leg{}}, fleet.time), fleet.key_of("a"))};
+             agent::Trail& trail = dossier.homecomings[0].trail;
+             trail = {trail[0], trail[1], dossier.receipts[2]};
+             dossier.homecomings[0].state = fleet.arrivals()[1].state;
+         },
+         false,
+         0x1,
+         {{"a", disputed}, {"b", disputed}},
+         {"a says that b was silent", "b signed that it passed the agent on"}},
+        {"a host that was called dead says that it was up",
+         line,
+         [](Simulation& fleet) {
+             fleet["b"].is_dead = true;
+             say(fleet, "b", agent::Statement::Kind::never_seen, {});
+         },
+         false,
+         0x101,
+         {{"a", disputed}, {"b", disputed}},
+         {"b signed that it has been up since"}},
+        {"conflicting reroutings",
+         covered,
+         [](Simulation& fleet) {
+             fleet["b"].is_dead = true;
+             const auto first = fleet.dossier().receipts[0].entry;
+             fleet.dossier().receipts.push_back(
+                 {sign(agent::reroute(first, first->next[0], {agent::Leg{}}, fleet.time), fleet.key_of("a"))});
+         },
+         false,
+         0x110,
+         {{"a", tampering}, {"b", silent}},
+         {"a signed conflicting reroutings"}},
+        {"a forged receipt accuses nobody",
+         line,
+         [](Simulation& fleet) { ++fleet.dossier().receipts[1].entry.body.spent; },
+         true,
+         0x111,
+         {},
+         {"a receipt in the name of b was changed after it was signed"}},
+        {"going home for no reason",
+         line,
+         [](Simulation& fleet) { fleet["a"].choice = {agent::Choice::Kind::go_home}; },
+         false,
+         0x1,
+         {{"a", suspect}, {"b", not_reached}, {"c", not_reached}},
+         {"nothing shows that it reached b and c"}},
+        {"a detour that no program chose",
+         line,
+         [](Simulation& fleet) { fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}}; },
+         false,
+         0x111,
+         {{"b", tampering}},
+         {"b sent the agent to a, though it has no program"}},
+        {"spending beyond the ceiling",
+         std::string(line) + "\ncurrency = 1_000_000_000\nceiling = 1_000_000",
+         lying("c", [](auto&, Draft& draft) { draft.entry.spent = 900'000'000, draft.entry.next[0].currency = 0; }),
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"against a ceiling of 1000000"}},
+        {"minting currency",
+         line,
+         lying("b", [](auto&, Draft& draft) { draft.entry.next[0].currency += 1000; }),
+         false,
+         0x1,
+         b_caught,
+         {"hands on currency that it lacks"}},
+        {"a result that cannot be opened",
+         cloned,
+         [](Simulation& fleet) { fleet["b"].misseal = [](agent::Blob& sealed) { sealed.resize(9); }; },
+         false,
+         0x21,
+         {{"b", tampering}},
+         {"b tampered, so its result is left out"}},
+        {"a result that is not whole entries",
+         cloned,
+         lying("b", [](Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("sizes")].pop_back(); }),
+         false,
+         0x21,
+         {{"b", tampering}}},
+        {"a result that is larger than its map",
+         cloned,
+         lying("b", [](Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("total")][0] = 1; }),
+         false,
+         0x21,
+         {{"b", tampering}},
+         {"go past its max_entries"}},
+        {"sums saturate", line,
+         lying("b", [](Simulation& fleet,
+                       Draft& draft) { draft.findings.results[fleet.map("total")] = Simulation::counter(UINT64_MAX); }),
+         true, UINT64_MAX},
+        {"a replica that lies about its result",
+         voted,
+         lying("a", inflate),
+         true,
+         0x11,
+         liar_outvoted,
+         {"outvoted: a", "a differs from b and c on total at stage 1"}},
+        {"a replica that lies about the carried state",
+         voted,
+         lying("a", [](Simulation& fleet, Draft& draft) { draft.carried[fleet.map("hops")] = Simulation::counter(9); }),
+         true,
+         0x11,
+         liar_outvoted,
+         {"a differs from b and c on hops", "a+b+c -> [d]"}},
+        {"a host that miscounts a vote",
+         voted,
+         [](Simulation& fleet) { fleet["d"].miscount = [](agent::State& state) { state.clear(); }; },
+         false,
+         0x1,
+         {{"a", corroborated}, {"b", corroborated}, {"c", corroborated}, {"d", tampering}, {"e", not_reached}},
+         {"d went on from a state that the vote of stage 1 did not give"}},
+    };
+}
+
+void meet_at_the_end(Simulation& fleet) {
+    fleet.amend([](agent::Charter& charter) { charter.rendezvous.emplace(); });
+}
+
+std::vector<Story> oracle_stories() {
+    using enum Standing;
+    const auto with = [](const char* oracle) { return std::string(line) + "\n[oracle]\n" + oracle; };
+    const auto asserting = [](const char* assertion) { return std::string(line) + "\n[assertions]\n" + assertion; };
+    constexpr const char* two_places = R"(itinerary = ["a", { clone = ["b", "c"] }])";
+    return {
+        {"honest hosts meet it",
+         with("ranges = { \"sum(total)\" = [1, 256] }\neach = \"sum(total) == visit.packets\"\n"
+              "answer = [\"sum(total) == 273\", \"sum(hops) == 3\"]"),
+         {},
+         true,
+         0x111},
+        {"a range",
+         with("ranges = { \"sum(total)\" = [1, 256] }"),
+         lying("c", inflate),
+         false,
+         0x11,
+         {{"c", suspect}},
+         {"c gave an implausible result: sum(total) is 999, outside 1 to 256"}},
+        {"a check of each host",
+         with("each = \"sum(total) == visit.packets\""),
+         lying("c", inflate),
+         false,
+         0x11,
+         {{"c", suspect}},
+         {"sum(total) = 999"}},
+        {"leaving a map out is no escape",
+         with("each = \"sum(total) > 0\""),
+         lying("c", [](auto&, Draft& draft) { draft.findings.results.clear(); }),
+         false,
+         0x11,
+         {{"c", suspect}}},
+        {"a check of the answer",
+         with("answer = \"sum(total) < 999\""),
+         lying("c", inflate),
+         false,
+         999 + 0x11,
+         {},
+         {"the merged answer fails the manifest's check: sum(total) < 999 does not hold"}},
+        {"assertions that hold", asserting("postcondition = \"sum(total) == visit.packets\""), {}, true, 0x111},
+        {"a result that belies its assertion",
+         asserting("postcondition = \"sum(total) == visit.packets\""),
+         lying("c", inflate),
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"c misreported the postcondition at manifest:"}},
+        {"a probe that is left out",
+         asserting("probe = \"sum(total)\""),
+         lying("c", [](auto&, Draft& draft) { draft.findings.testimony = {}; }),
+         false,
+         0x11,
+         {{"c", tampering}},
+         {"c left out the probe"}},
+        {"an assertion that an honest host fails",
+         asserting("postcondition = \"sum(total) < 100\""),
+         {},
+         false,
+         0x11,
+         {{"c", suspect}},
+         {"c failed the postcondition"}},
+        {"a carried state that came bad",
+         asserting("precondition = \"sum(hops) < 5\""),
+         lying("b", [](Simulation& fleet, Draft& draft) { draft.carried[fleet.map("hops")] = Simulation::counter(9); }),
+         false,
+         0x11,
+         {{"b", disputed}, {"c", disputed}},
+         {"b passed on a state that, by the word of c, fails"}},
+        {"too cheap to have run",
+         line,
+         lying("c", [](auto&, Draft& draft) { draft.entry.spent = 1; }),
+         false,
+         0x11,
+         {{"c", suspect}},
+         {"too little to have run them"}},
+        {"dearer than was proven",
+         std::string(line) + "\ncurrency = 1_000_000_000\nceiling = 1_000_000_000",
+         lying("c", [](auto&, Draft& draft) { draft.entry.spent = 900'000'000, draft.entry.next[0].currency = 0; }),
+         true,
+         0x111,
+         {{"c", suspect}},
+         {"none of which can cost over"}},
+        {"a visit that took too long",
+         line,
+         lying("c", [](auto&, Draft& draft) { draft.entry.left += std::chrono::hours(1); }),
+         true,
+         0x111,
+         {{"c", late}},
+         {"c kept the agent for 1h"}},
+        {"a rendezvous at two hosts counts once",
+         two_places,
+         meet_at_the_end,
+         true,
+         0x11,
+         {{"b", corroborated}, {"c", corroborated}}},
+        {"a rendezvous whose outcomes differ",
+         two_places,
+         [](Simulation& fleet) { meet_at_the_end(fleet), lying("b", inflate)(fleet); },
+         false,
+         0x1,
+         {{"b", disputed}, {"c", disputed}},
+         {"2 of b and c must agree, and they do not"}},
+    };
+}
+
+void hostile_text_stays_text() {
+    Simulation fleet(line);
+    const std::string hostile = "\x1b[2J\nc  no evidence\xff" + std::string(100'000, 'x');
+    fleet["b"].lie = [&](Draft& draft) {
+        draft.findings.ending = agent::Findings::Ending::failed;
+        draft.findings.objection = {hostile, hostile, hostile, UINT32_MAX};
+        draft.findings.stops.assign(100, {"count", UINT32_MAX, 1});
+        draft.findings.events[fleet.map("alarms")].assign(100, agent::Blob(10'000, 0x1b));
+    };
+    const Answer answer = fleet.answer();
+    const std::string text = as_text(answer);
+    expect(text.find('\x1b') == text.npos && text.find("\nc  no") == text.npos, "no control character");
+    expect(text.size() < 16'000, "a short report");
+    expect(nlohmann::json::accept(as_json(answer)), "sound JSON");
+}
+
+void without_the_key() {
+    Simulation fleet(voted);
+    fleet["a"].lie = [&](Draft& draft) { inflate(fleet, draft); };
+    agent::Dossier& dossier = fleet.dossier();
+    const Answer answer = agent::answer_from(dossier, nullptr, fleet.time);
+    expect(answer.is_complete && answer.is_intact && answer.merged.maps.empty(), "a sound chain, and no results");
+    expect_contains(as_text(answer), "Its signatures and its chain hold");
+    expect_error([&] { agent::answer_from(dossier, &fleet.key_of("a")); }, "its results are sealed to weir:");
+    ++dossier.receipts[0].entry.signature[0];
+    expect(!agent::answer_from(dossier, nullptr).is_intact, "a bad signature to be found");
+    ++dossier.sent.charter.body.currency;
+    expect_error([&] { agent::answer_from(dossier, nullptr); }, "its manifest was changed");
+}
+
+void json_has_each_part() {
+    Simulation fleet(line);
+    fleet["b"].is_dead = true;
+    const auto json = nlohmann::json::parse(as_json(fleet.answer()));
+    expect_equal(json["maps"]["sizes"].dump(), R"([{"key":80,"value":{"largest":102,"packets":2}}])");
+    expect_equal(json["events"]["alarms"].dump(), R"([{"value":{"code":0}},{"value":{"code":2}}])");
+    expect_equal(json["carried"].dump(), R"([{"from":"c","maps":{"hops":[{"key":0,"value":2}]}}])");
+    expect_equal(json["hosts"][1]["verdict"].dump(), R"("silent")");
+    expect_equal(json["entries"][2]["outcome"].dump(), R"("rerouted")");
+    expect_equal(json["entries"][3]["result"]["maps"]["total"].dump(), R"([{"key":0,"value":256}])");
+}
+
+void waiting_ends_when_all_is_heard() {
+    Simulation fleet(line);
+    const agent::Dossier& all = fleet.dossier();
+    agent::Dossier heard{all.sent};
+    for (const agent::HostIndex holder : {0, 1, 2, 2}) {
+        const agent::Progress progress = progress_of(heard, fleet.time);
+        expect(!progress.is_settled && progress.worth_asking == std::vector{holder}, "the holder to be asked");
+        expect(!fleet.answer(heard).is_complete, "an incomplete answer");
+        if (heard.receipts.size() < 3) heard.receipts.push_back(all.receipts[heard.receipts.size()]);
+    }
+    expect(progress_of(heard, fleet.charter().expires + std::chrono::days(1)).is_settled, "no wait after expiry");
+    expect(agent::progress_of({all.sent, all.homecomings}, fleet.time).is_settled,
+           "no wait for receipts that add nothing");
+}
+
+void a_forgery_cannot_end_the_wait() {
+    Simulation fleet(cloned);
+    agent::Dossier& dossier = fleet.dossier();
+    dossier.homecomings.pop_back();
+    dossier.receipts.back().entry.body.next.clear();
+    expect(!progress_of(dossier, fleet.time).is_settled, "d to be awaited");
+    expect_equal(name_of(fleet.answer().hosts[3].standing), "awaited");
+    fleet.time += std::chrono::hours(1);
+    expect_equal(name_of(fleet.answer().hosts[3].standing), "silent");
+}
+
+void the_oracle_is_sealed_and_checked() {
+    const auto pack = [](const char* oracle) { return Simulation(std::string(line) + "\n[oracle]\n" + oracle); };
+    const agent::Blob charter = encode(pack("each = \"sum(total) < 12345\"").charter());
+    expect(std::ranges::search(charter, bytes_of("12345")).empty(), "hosts to be unable to read it");
+    expect_error([&] { pack("each = \"sum(hops) > 0\""); }, "the owner is not told sum(hops)");
+    expect_error([&] { pack("each = \"visit.luggage > 0\""); }, "agent.toml:5");
+    expect_error([&] { pack("answer = \"sum(totals) > 0\""); }, "total");
+    expect_error([&] { pack("ranges = { \"sum(total)\" = [5, 1] }"); }, "its lowest value and then its highest");
+}
+
+const Suite honest_suite("answer: honest hosts", [] { return rows(honest_stories(), check); });
+const Suite dishonest_suite("answer: dishonest hosts", [] { return rows(dishonest_stories(), check); });
+const Suite oracle_suite("answer: the oracle", [] { return rows(oracle_stories(), check); });
+const Suite suite("answer", [] {
+    return Cases{{"hostile text stays text", hostile_text_stays_text},
+                 {"without the key", without_the_key},
+                 {"JSON has each part", json_has_each_part},
+                 {"waiting ends when all is heard", waiting_ends_when_all_is_heard},
+                 {"a forgery cannot end the wait", a_forgery_cannot_end_the_wait},
+                 {"the oracle is sealed, and checked when it is packed", the_oracle_is_sealed_and_checked}};
+});
+
+}  // namespace
+}  // namespace weir::test::answers
