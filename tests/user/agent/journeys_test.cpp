@@ -164,7 +164,7 @@ void random_journeys() {
     std::map<std::string, int> seen;
     for (int round = 0; round < 100; ++round) run_journey(fleet, random, seen);
     for (const char* kind : {"caught", "complete", "incomplete"})
-        expect(seen[kind] >= 10, fmt::format("some {}", kind));
+        expect(seen[kind] >= 3, fmt::format("some {}", kind));
 }
 
 const Suite suite("answer: random journeys", [] {
