@@ -37,12 +37,13 @@ test-threads: ## install what is missing, and test libweir's threading rules und
 
 run-test-threads: $(BUILD)/threads $(BUILD)/filters/flows.o
 	$^
-	TSAN_OPTIONS=halt_on_error=1 $^ --break-the-rule 2>&1 | grep -c 'ThreadSanitizer: data race'
+	TSAN_OPTIONS=halt_on_error=1:symbolize=0 $^ --break-the-rule 2>&1 | grep 'WARNING: ThreadSanitizer: data race'
 
-# These come before the archive, and so stand in for its ordinary objects.
-WATCHED := $(call objects,user/api/shortcut vm user/filter user/object user/policy)
-WATCHED := $(patsubst $(BUILD)/objects/%,$(BUILD)/objects/watched/%,$(sort $(API) $(WATCHED)))
-WATCH   := -fsanitize=thread -gline-tables-only
+# By default, only the code that works on what threads share is instrumented: the rest would treble the time. These
+# objects come before the archive, and so stand in for its ordinary ones.
+WATCH_IN ?= vm/jit vm/runtime vm/program
+WATCHED  := $(patsubst $(BUILD)/objects/%,$(BUILD)/objects/watched/%,$(API) $(call objects,$(WATCH_IN)))
+WATCH    := -fsanitize=thread -gline-tables-only
 
 $(BUILD)/objects/watched/%.o: %.cpp
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-// Does all that the header's threading rules allow, at once, for ThreadSanitizer to watch. With `--break-the-rule`, the
+// Does all that the header's threading rules allow, at once, for ThreadSanitizer to watch. With `--break-the-rule`, two
 // threads share an instance too, which it must report. The other argument is filters/flows.c's object.
 #include <pthread.h>
 #include <stdio.h>
@@ -27,7 +27,6 @@ static const weir_batch batch = {PACKETS, data, sizes, sizes, NULL, 0};
 static const char* object;
 static weir_filter* filters[FILTERS];
 static weir_program* program;
-static weir_instance* wrongly_shared;
 static pthread_barrier_t together;
 
 /// UDP to the port of each frame's number, but the first has too many tags.
@@ -64,7 +63,7 @@ static weir_instance* run_own(const weir_program* of, unsigned flags) {
     weir_instance* instance;
     uint32_t verdicts[PACKETS];
     EXPECT(weir_instance_create(&instance, of, &(weir_instance_options){.flags = flags}) == WEIR_OK);
-    EXPECT(weir_instance_run_batch(wrongly_shared ? wrongly_shared : instance, &batch, verdicts) == WEIR_OK);
+    EXPECT(weir_instance_run_batch(instance, &batch, verdicts) == WEIR_OK);
     return instance;
 }
 
@@ -83,6 +82,21 @@ static void fail_alone(long thread) {
     EXPECT(weir_filter_compile(&filter, slip, 1, 0) == WEIR_FAILED);
     pthread_barrier_wait(&together);
     EXPECT(strstr(weir_error(), slip));
+}
+
+/// Nothing orders these threads, so this is a race however they are scheduled.
+static void* break_the_rule(void* instance) {
+    uint32_t verdicts[PACKETS];
+    weir_instance_run_batch(instance, &batch, verdicts);
+    return NULL;
+}
+
+static void share_an_instance(void) {
+    weir_instance* const instance = run_own(program, 0);
+    pthread_t other;
+    EXPECT(pthread_create(&other, NULL, break_the_rule, instance) == 0);
+    break_the_rule(instance);
+    pthread_join(other, NULL);
 }
 
 /// Returns an instance, for another thread to take over.
@@ -108,7 +122,7 @@ int main(int argc, char** argv) {
     make_frames();
     for (int which = 0; which < FILTERS; ++which) filters[which] = compile(which);
     EXPECT(weir_program_open(&program, object, NULL) == WEIR_OK);
-    if (argc > 2) EXPECT(weir_instance_create(&wrongly_shared, program, NULL) == WEIR_OK);
+    if (argc > 2) share_an_instance();
 
     pthread_t threads[THREADS];
     pthread_barrier_init(&together, NULL, THREADS);
