@@ -24,6 +24,12 @@ const Statement* news_from(const Inquiry& inquiry, HostIndex host) {
     return latest;
 }
 
+std::string rough_duration_text(Duration duration) {
+    using std::chrono::seconds;
+    return duration_text(duration < seconds(2) ? std::max(duration, Duration{})
+                                               : std::chrono::floor<seconds>(duration));
+}
+
 bool holds_agent(const Statement* news) { return news && news->kind != Statement::Kind::never_seen; }
 
 /// An entry that the leg's own host signed, or null.
@@ -110,7 +116,7 @@ void judge_rerouting(Inquiry& inquiry, const Step& step) {
     if (!arrival && rejection_by(inquiry, host)) return;
 
     const std::string claimant = inquiry.name(step.signer);
-    std::string waited = duration_text(std::max(given_up - handed, Duration{}));
+    std::string waited = rough_duration_text(given_up - handed);
     // That is no offence, since a rejection or a recall ends the wait, and the owner may not have heard of it.
     if (given_up - handed < inquiry.charter.patience) waited += " (less than the manifest's patience)";
     if (arrival && arrival->entry.left <= given_up) {
@@ -162,12 +168,13 @@ void judge_visit(Inquiry& inquiry, const Step& step) {
     for (const Gap& gap : entry.gaps)
         down = std::min<Duration>(down + std::max(gap.to - gap.from, Duration{}), entry.left.time_since_epoch());
     if (!entry.gaps.empty()) {
-        const std::string text = fmt::format("was down for {} of its visit, and saw nothing then", duration_text(down));
+        const std::string text =
+            fmt::format("was down for {} of its visit, and saw nothing then", rough_duration_text(down));
         inquiry.remark(step.signer, Standing::short_of_resources, text);
         inquiry.answer.caveats.push_back(inquiry.name(step.signer) + ' ' + text);
     }
     if (const Duration kept = entry.left - entry.arrived - down; kept > longest_visit(inquiry.charter, entry.leg))
-        inquiry.remark(step.signer, Standing::late, "kept the agent for " + duration_text(kept));
+        inquiry.remark(step.signer, Standing::late, "kept the agent for " + rough_duration_text(kept));
     const auto is_detour = [](const Handover& handover) { return handover.to.path.size() > 1; };
     if (!can_steer(inquiry.answer.cargo) && std::ranges::any_of(entry.next, is_detour))
         inquiry.remark(step.signer, Standing::tampering,

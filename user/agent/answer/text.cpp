@@ -200,7 +200,13 @@ std::string hosts_text(const Answer& answer, size_t most) {
     }
     std::ranges::stable_sort(evidence, std::greater(), [](const auto& one) { return one.first; });
     std::vector<std::string> lines;
-    for (auto& [standing, line] : evidence) lines.push_back(std::move(line));
+    const auto shortfalls = std::span(answer.shortfalls).first(std::min(most, answer.shortfalls.size()));
+    for (auto& [standing, line] : evidence) {
+        const auto has_said_it = [said = ": " + line](const std::string& shortfall) {
+            return shortfall.ends_with(said);
+        };
+        if (std::ranges::none_of(shortfalls, has_said_it)) lines.push_back(std::move(line));
+    }
     return "\nhosts:\n" + table_text({"host", "verdict"}, std::move(rows), most) + lines_text("evidence", lines, most);
 }
 
