@@ -38,6 +38,7 @@ namespace {
 constexpr Format cargo_format{"WEIRCODE", "an agent's programs"};
 constexpr std::string_view cargo_place = "the agent's programs";
 constexpr size_t max_cargo_programs = 256;
+constexpr size_t max_cargo_members = 1 << 16;  ///< Of all its maps together.
 
 struct PackedProgram {
     std::string name, section, hook;
@@ -150,12 +151,15 @@ Maps checked_maps(Maps maps, const std::set<std::string_view>& programs, const C
     object::MapTable table(cargo_place);
     table.maps = std::move(maps);
     const std::set<std::string_view> names = distinct_names(table.maps, "map");
+    size_t members = 0;
     for (MapIndex index = 0; index < table.maps.size(); ++index) {
         MapSpec& map = table.maps[index];
         check_map_terms(map, charter.maps[index]);
         require_of_cargo(object::holds_maps(map) ? map.inner && *map.inner < table.maps.size() : !map.inner,
                          "the map {} has no model for its members, or one that it cannot have", map.name);
         if (map.inner) table.nest(index, *map.inner);
+        members += map.members.size();
+        require_of_cargo(members <= max_cargo_members, "their maps hold over {} programs or maps", max_cargo_members);
         for (const auto& [key, name] : std::exchange(map.members, {})) {
             require_of_cargo(has_members(map) && (map.inner ? names : programs).contains(name),
                              "the map {} has a member that is not there", map.name);

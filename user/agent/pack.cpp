@@ -74,6 +74,25 @@ Prices prices_of(const Cargo& cargo, const Charter& charter, const Admitted& adm
     return prices;
 }
 
+/// It works on the programs as a host reads them, since a rewrite of those with source lines can come out differently.
+Prices prove_for_hosts(Cargo& cargo, Charter& charter, const Setting& settings) try {
+    const Cargo bare = read_code(encode_cargo(cargo), charter);
+    const auto stated = settings.find("permits");
+    charter.permits = permits_for(bare, charter, stated);
+    // Otherwise an expression that tests the payload would be stopped there, even by hosts that keep no secret.
+    if (settings.find("filter") && !(stated && stated->find("secret"))) charter.permits.secret = {};
+    ProofBook book;
+    const auto admitted = unless_denied(admit_cargo(bare, charter.maps, charter.permits, {.prover = book.recorder()}));
+    cargo.proofs = book.bytes();
+    return prices_of(bare, charter, admitted);
+} catch (Denial& denial) {
+    const Program& program = cargo.file.object.programs[denial.program].program;
+    denial.refusal.origin = program.origin(denial.refusal.origin.instruction);
+    for (Refusal::Note& note : denial.refusal.notes)
+        if (note.origin) note.origin = program.origin(note.origin->instruction);
+    throw;
+}
+
 /// What no host could read or make is the owner's to hear of now.
 void rehearse(const Bundle& bundle, std::string_view name) {
     const Bundle arrived = read_bundle(Bundle::format.write(bundle), name);
@@ -91,13 +110,7 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
     charter.maps = read_map_terms(settings.find("maps"), cargo);
     add_assertions(assertions_in(settings), cargo, charter);
     if (const auto value = settings.find("rendezvous")) check_rendezvous(*value, charter, owner.public_key());
-    charter.permits = permits_for(cargo, charter, settings.find("permits"));
-
-    ProofBook book;
-    const Admitted admitted =
-        unless_denied(admit_cargo(cargo, charter.maps, charter.permits, {.prover = book.recorder()}));
-    cargo.proofs = book.bytes();
-    const Prices prices = prices_of(cargo, charter, admitted);
+    const Prices prices = prove_for_hosts(cargo, charter, settings);
     if (const auto value = settings.find("may_visit"); value && !prices.chooses_route)
         value->fail("only a departure program can go to those hosts, and the agent has none",
                     "add them to the itinerary");
@@ -119,7 +132,9 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
 Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table) {
     const Policy stated = table ? policy_from(*table) : Policy();
     check_map_names(stated, cargo.file);
-    const Policy least = unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus}));
+    ProofBook book;  // A certificate can bound a loop's cost less tightly than a search does, and hosts go by those.
+    const Policy least =
+        unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus, .prover = book.recorder()}));
     return table ? completed(stated, *table, least) : least;
 }
 

@@ -20,7 +20,8 @@ void keeps_former_keys() {
     expect_error([&] { agent::write_key(scratch / "key", first); }, "no key ever overwrites");
     expect_error([&] { agent::replace_key(scratch / "key", {agent::SecretKey::generate()}); }, "would be lost");
     agent::replace_key(scratch / "key", agent::rotated(first));
-    expect_equal(scratch.run("ls -A; stat -c %a key").out, "key\n600\n");
+    expect_equal(scratch.run("ls -A | grep -Ec '^.[0-9a-f]{32}'; stat -c %a key").out, "0\n600\n",
+                 "drafts left, and the mode");
 
     const agent::Keys later = agent::read_key(scratch / "key");
     expect(later.current.public_key() != first.current.public_key(), "a new key");
@@ -116,12 +117,12 @@ void seals_keys_in_a_tpm() {
         expect(opened.current.public_key() == keys.current.public_key() && opened.find(keys.former[0].key.public_key()),
                "both keys");
     }
-    const Finished made = scratch.run(fmt::format(R"(set -e
+    constexpr const char* script = R"sh(set -e
         weir-agent key -o plain >/dev/null
-        ! weir-agent key -o plain --tpm {0} 2>refusal
-        grep -c 'add --rotate' refusal
+        weir-agent key -o plain --tpm {0} 2>&1 | grep -c 'add --rotate'
         test "$(weir-agent key -o plain --tpm {0} --rotate)" = "$(weir-agent key -o plain)"
-        grep -c '^\(secret\|former\) .\{{200\}}' plain)", restarted.tcti()));
+        grep -Ec '^(secret|former) .{{200}}' plain)sh";
+    const Finished made = scratch.run(fmt::format(script, restarted.tcti()));
     expect_equal(made.out, "1\n2\n", made.err);
 }
 

@@ -63,9 +63,9 @@ SEC("xdp") int look(struct xdp_md* context) {
 
 SEC("xdp") int pry(struct xdp_md* context) {
     const __u32 key = 0;
-    __u8* data = (void*)(long)context->data;
+    const __u8* letter = weir_peek_secret(weir_xdp_frame(context), 99, __u8);
     __u64* count = bpf_map_lookup_elem(&letters, &key);
-    if (count && data + 100 <= (__u8*)(long)context->data_end) weir_count(count, data[99]);
+    if (count && letter) weir_count(count, *letter);
     return XDP_PASS;
 }
 
@@ -136,11 +136,12 @@ void proves_for_hosts() {
     expect(std::holds_alternative<agent::Admitted>(outcome), "admission with no search");
 
     const agent::Cargo whole = agent::read_cargo(bundle.cargo, bundle.charter.body);
-    expect(agent::encode_cargo(whole) == bundle.cargo, "the same bytes again");
+    const MapSpec& samples = whole.file.object.maps->front();
+    expect_equal(whole.file.object.types->plain(samples.value_type).name, "sample");
     const Program& program = whole.file.object.programs[0].program;
     expect_contains(whole.file.explain(program, {program.origin(program.slots.size() - 1), "why"}), "return XDP_PASS;");
     for (const SourceLine& line : *program.sources)
-        expect(line.file.find('/') == line.file.npos && line.text.find("data[99]") == line.text.npos,
+        expect(line.file.find('/') == line.file.npos && line.text.find("*letter") == line.text.npos,
                "no folder, and no line of a program that stayed behind");
 }
 
@@ -157,8 +158,10 @@ void counts_a_filters_matches() {
     std::array<uint8_t, 60> frame{};
     frame[12] = 8, frame[14] = 0x45, frame[17] = 46, frame[23] = IPPROTO_TCP, frame[36] = 1, frame[46] = 0x50;
     for (const std::string_view hook : {"socket", "xdp", "tc"}) {
-        scratch.write("https.toml",
-                      fmt::format("filter = 'tcp port @ports'\nhook = '{}'\nitinerary = 'db1'\nstay = '1s'", hook));
+        scratch.write(
+            "https.toml",
+            fmt::format("filter = 'tcp port @ports and tcp[21] = 0'\nhook = '{}'\nitinerary = 'db1'\nstay = '1s'",
+                        hook));
         const auto bundle = std::get<agent::Bundle>(agent::pack(
             agent::read_manifest(scratch / "https.toml", packing_fleet().roster.body), packing_fleet().owner));
         expect_equal(terms_text(bundle, "matches"), "result packets=sum bytes=sum too_deep=sum");
