@@ -1,5 +1,5 @@
 // The operator's commands: `weir-agent host`, `status` and `evict`.
-#include "user/host/custody/host.hpp"
+#include "user/host/daemon/host.hpp"
 
 #include <fmt/core.h>
 
@@ -47,7 +47,7 @@ void add_host_file(CLI::App& app, std::string& path) {
     app.add_option("FILE", path, "the host's TOML file")->required()->type_name("");
 }
 
-const Stop& stop_on_signals() {
+Stop& stop_on_signals() {
     static Stop stop;
     for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { stop.request(); });
     for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);

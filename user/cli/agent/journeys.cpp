@@ -12,8 +12,8 @@
 #include "user/cli/agent/commands.hpp"
 #include "user/cli/agent/home.hpp"
 #include "user/cli/agent/rows.hpp"
-#include "user/host/custody/notice.hpp"
 #include "user/host/custody/office.hpp"
+#include "user/host/daemon/notice.hpp"
 #include "user/run/table.hpp"
 
 namespace weir::cli {

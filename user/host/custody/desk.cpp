@@ -135,7 +135,7 @@ void Desk::hear(Step& step, const SignedLetter& letter, const Reply& reply) {
     guard::hear(step, letter.signer, reply);
 }
 
-// A dossier does not say who sent a receipt or a statement, so one in another's name would be nobody's fault.
+// A dossier does not say who sent a receipt, so a forged one would be nobody's fault.
 void Desk::hear(Step& step, const SignedLetter& letter, const agent::Link& receipt) {
     const JourneyId& journey = receipt.entry->journey;
     if (!sent(journey, &letter.signer) || receipt.entry.signer != letter.signer || !receipt.entry.is_genuine()) return;
@@ -144,8 +144,9 @@ void Desk::hear(Step& step, const SignedLetter& letter, const agent::Link& recei
 }
 
 bool Desk::keep_statement(const PublicKey& sender, const SignedStatement& statement) {
-    if (!sent(statement->journey, &sender) || statement.signer != sender || !statement.is_genuine()) return false;
-    keep(statement->journey, sender, is_rejection(statement) ? statement.digest() : Digest{}, statement,
+    const JourneyId& journey = statement->journey;
+    if (!sent(journey, &sender) || !sent(journey, &statement.signer) || !statement.is_genuine()) return false;
+    keep(journey, statement.signer, is_rejection(statement) ? statement.digest() : Digest{}, statement,
          statement->time);
     return true;
 }

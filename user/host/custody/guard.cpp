@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Status = Reply::Status;
+using Rejection = agent::Signed<agent::Statement>;
 using SharedBundle = std::shared_ptr<const agent::Bundle>;
 
 struct Watch {
@@ -46,6 +47,12 @@ struct Watch {
         return std::max({patience / 2, rest, shortest});
     }
 };
+
+/// An honest queue can be long, and the rest of the journey still needs time.
+Time deadline_for(const agent::Charter& charter, Time now) {
+    const Duration stay = std::max(charter.stay.time, charter.rendezvous ? charter.rendezvous->wait : Duration{});
+    return now + std::max((charter.expires - now) / 2, stay + 2 * charter.patience);
+}
 
 void save_watch(Step& step, const Watch& watch) {
     step.store.run(
@@ -95,9 +102,20 @@ std::vector<agent::Leg> way_round(Step& step, const Watch& watch, const agent::B
     return agent::legs_past(charter, watch.leg);
 }
 
-void give_up(Step& step, const Watch& watch, std::string cause) {
+/// A host that does not know the owner has told only its guard.
+void pass_home(Step& step, const Watch& watch, const agent::Bundle& bundle, const Rejection& rejection) {
+    constexpr size_t max_text = 4096;
+    if (watch.sender != bundle.owner() && rejection.signer == watch.recipient && rejection->journey == watch.journey &&
+        rejection->kind == agent::Statement::Kind::rejects && rejection->text.size() <= max_text &&
+        rejection.is_genuine())
+        outbox::post(step,
+                     {outbox::Kind::rejection, watch.journey, watch.sender, {bundle.owner(), rejection}, watch.until});
+}
+
+void give_up(Step& step, const Watch& watch, std::string cause, const std::optional<Rejection>& rejection = {}) {
     auto bundle = copy_of(step, watch);
     if (!bundle) return;
+    if (rejection) pass_home(step, watch, *bundle, *rejection);
     const auto& last = bundle->last_entry();
     const agent::Link link{
         agent::sign(agent::reroute(last, *last->handover_to(watch.leg), way_round(step, watch, *bundle), step.now),
@@ -150,14 +168,13 @@ void hand_over(Step& step, HoldingId holding, agent::Bundle bundle) {
     const agent::Charter& charter = shared->charter.body;
     const auto& entry = shared->last_entry();
     const Digest digest = entry.digest();
-    Watch watch{
-        .holding = holding,
-        .journey = entry->journey,
-        .parcel = step.store.wrap(entry->journey, agent::Bundle::format.write(*shared)),
-        .sender = entry.signer,
-        .patience = charter.patience,
-        .deadline = step.now + std::max((charter.expires - step.now) / 2, charter.stay.time + 2 * charter.patience),
-        .unanswered = 1};
+    Watch watch{.holding = holding,
+                .journey = entry->journey,
+                .parcel = step.store.wrap(entry->journey, agent::Bundle::format.write(*shared)),
+                .sender = entry.signer,
+                .patience = charter.patience,
+                .deadline = deadline_for(charter, step.now),
+                .unanswered = 1};
     for (const agent::Handover& handover : entry->next) {
         watch.ticket = ticket_for(digest, handover.to);
         watch.leg = handover.to;
@@ -182,7 +199,7 @@ std::optional<HoldingId> hear(Step& step, const PublicKey& sender, const Reply& 
     } else if (watch->is_home) {
         return std::nullopt;
     } else if (reply.status == Status::rejected) {
-        give_up(step, *watch, reply.rejection ? reply.rejection->body.text : "it rejects the agent");
+        give_up(step, *watch, reply.rejection ? reply.rejection->body.text : "it rejects the agent", reply.rejection);
     } else if (is_news(reply, *watch)) {
         hear_news(step, *watch, reply);
     }

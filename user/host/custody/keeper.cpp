@@ -19,13 +19,12 @@ Effects Keeper::step_with(Time now, const std::function<void(Step&)>& body) {
 
 Effects Keeper::start(const agent::Signed<agent::Roster>& roster, Time now) {
     up_since_ = now;
-    trust_.use(roster.body);
     return step_with(now, [&](Step& step) {
         store_.remember("name", settings_.name);
         store_.remember("domains", settings_.domains);
         for (const HoldingId id : store_.column<HoldingId>("SELECT id FROM holdings WHERE state = 'running'"))
             note_crash(id);
-        adopt(step, roster, trust_);
+        adopt(step, roster);
         guard::resume(step);
     });
 }
@@ -43,14 +42,10 @@ Effects Keeper::abandon(HoldingId id, Time now) {
 }
 
 Effects Keeper::use(const agent::Signed<agent::Roster>& roster, Time now) {
-    Trust trust(settings_);
-    trust.use(roster.body);
-    Effects effects = step_with(now, [&](Step& step) { adopt(step, roster, trust); });
-    trust_.use(roster.body);
-    return effects;
+    return step_with(now, [&](Step& step) { adopt(step, roster); });
 }
 
-void Keeper::adopt(Step& step, const agent::Signed<agent::Roster>& roster, const Trust& trust) {
+void Keeper::adopt(Step& step, const agent::Signed<agent::Roster>& roster) {
     using Edition = std::pair<uint64_t, Digest>;
     const std::string fact = "roster by " + roster.signer.text();
     const Edition edition{roster->serial, roster.digest()};
@@ -60,13 +55,14 @@ void Keeper::adopt(Step& step, const agent::Signed<agent::Roster>& roster, const
             settings_.roster.string(),
             fmt::format("its serial is {}, and this host has had another of serial {}", edition.first, latest.first),
             "install the latest roster");
+    trust_.use(roster.body);  // A revocation holds even if the store then fails.
     store_.remember(fact, edition);
     step.log("roster", std::nullopt, {{"serial", roster->serial}, {"hosts", roster->hosts.size()}});
 
     for (const JourneyId& journey : store_.column<JourneyId>(
              "SELECT DISTINCT journey FROM holdings WHERE state IN ('ballot', 'waiting', 'running', 'leaving')")) {
         const auto charter = charter_of(journey);
-        if (charter && !trust.objection_to(*charter)) continue;
+        if (charter && !trust_.objection_to(*charter)) continue;
         recall_holdings(store_, journey, "distrusted");
         guard::recall(step, journey);
     }

@@ -54,7 +54,7 @@ public:
 private:
     /// Runs `body`, sends away what has to go, and starts what visits it can.
     Effects step_with(Time now, const std::function<void(Step&)>& body);
-    void adopt(Step& step, const agent::Signed<agent::Roster>& roster, const Trust& trust);
+    void adopt(Step& step, const agent::Signed<agent::Roster>& roster);
     std::optional<agent::Signed<agent::Charter>> charter_of(const JourneyId& journey);
     bool is_cancelled(const JourneyId& journey, const PublicKey& owner);
 

@@ -21,6 +21,15 @@ Duration wait_for_ballots(const agent::Charter& charter, const agent::Stage& sta
     return charter.stay.time + charter.patience * (2 + stage.standbys.size());
 }
 
+/// Two agents that would meet have the same. One on its way to a rendezvous meets nobody.
+std::optional<std::string> meeting_place(const agent::Bundle& bundle, const agent::MapTerms& map) {
+    const auto& rendezvous = bundle.charter->rendezvous;
+    if (!rendezvous) return map.place;
+    if (bundle.to.stage + 1U != bundle.charter->stages.size()) return std::nullopt;
+    const auto [one, other] = std::minmax(bundle.owner(), rendezvous->partner);
+    return fmt::format("{} {} {}", map.place, one.text(), other.text());
+}
+
 /// Each entry once, and still after its parents.
 agent::Trail merged_trail(std::vector<agent::Bundle>& ballots) {
     agent::Trail trail;
@@ -67,8 +76,10 @@ bool Keeper::has_room(const Transfer& transfer) {
         "SELECT count(*), sum(account = ?1), sum(iif(account = ?1, size, 0)) FROM holdings"
         " WHERE state IN ('ballot', 'waiting', 'running', 'leaving')",
         trust_.welcome_for(transfer.owner)->name);
+    // Records outlast the queue, and strangers' must not crowd out everyone else.
+    const uint64_t max_store = trust_.is_named_owner(transfer.owner) ? limits.store : limits.store / 2;
     return all < limits.queue && own < limits.share && own_bytes <= limits.store / limits.queue * limits.share &&
-           store_.bytes_used() + transfer.bundle.size() <= limits.store;
+           store_.bytes_used() + transfer.bundle.size() <= max_store;
 }
 
 void Keeper::put_off(Step& step, const SignedLetter& letter) {
@@ -170,15 +181,18 @@ void Keeper::take_in(Step& step, const SignedLetter& letter, agent::Bundle bundl
 }
 
 void Keeper::enqueue(Step& step, const Holding& holding, const agent::Bundle& bundle) {
-    using Role = agent::MapTerms::Role;
     step.store.run("UPDATE holdings SET state = 'waiting', is_visit = 1, due = iif(recall = '', ?, 0) WHERE id = ?",
                    bundle.charter->expires, holding.id);
     const Welcome& welcome = *trust_.welcome_for(bundle.owner());
-    for (const agent::MapTerms& map : bundle.charter->maps)
-        if (map.role == Role::meeting ? welcome.meets
-                                      : map.role == Role::cabinet && welcome.writes_cabinets.contains(map.place))
-            step.store.run("INSERT OR IGNORE INTO claims VALUES (?, ?, ?)", holding.id, map.role == Role::meeting,
-                           map.place);
+    const auto claim = [&](bool is_meeting, const std::string& place) {
+        step.store.run("INSERT OR IGNORE INTO claims VALUES (?, ?, ?)", holding.id, is_meeting, place);
+    };
+    for (const agent::MapTerms& map : bundle.charter->maps) {
+        if (map.role == agent::MapTerms::Role::cabinet && welcome.writes_cabinets.contains(map.place))
+            claim(false, map.place);
+        if (map.role == agent::MapTerms::Role::meeting && welcome.meets)
+            if (const auto place = meeting_place(bundle, map)) claim(true, *place);
+    }
 }
 
 /// If they agree, the latest takes the place of them all.

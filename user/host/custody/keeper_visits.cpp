@@ -167,7 +167,7 @@ Effects Keeper::finish(HoldingId id, const VisitResult& result, Time now) {
         });
     return step_with(now, [&](Step& step) {
         Holding holding = holding_with(store_, id);
-        auto bundle = bundle_of(step, holding);
+        auto bundle = holding.state == "running" ? bundle_of(step, holding) : std::nullopt;
         if (!bundle) return;
         bill_up_to(step, holding, result.spent);
         forget_taken_messages(store_, holding.journey);

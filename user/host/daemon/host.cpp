@@ -1,7 +1,7 @@
 // One thread listens, one keeps time, and each visit has its own. They take turns at the keeper, and each then seals
 // and sends the letters of its own step, so none waits in a queue and the carrier's pace holds memory down.
 
-#include "user/host/custody/host.hpp"
+#include "user/host/daemon/host.hpp"
 
 #include <sys/stat.h>
 
@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "user/host/custody/keeper.hpp"
-#include "user/host/custody/notice.hpp"
 #include "user/host/custody/operator.hpp"
+#include "user/host/daemon/notice.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
 
@@ -23,6 +23,8 @@ using namespace std::chrono_literals;
 
 /// The longest that an operator's change, or a request to stop, goes unnoticed.
 constexpr Duration glance = 200ms;
+/// In a row. The process that workers come from cannot be made again once a key has been read.
+constexpr unsigned max_failed_screenings = 8;
 
 /// Logs when something stops working and when it works again, and not each failure between.
 class Trouble {
@@ -50,8 +52,7 @@ private:
 
 class RunningHost {
 public:
-    RunningHost(const HostSettings& settings, agent::Keys keys, Premises& premises, const Stop& stop,
-                const LogSink& log)
+    RunningHost(const HostSettings& settings, agent::Keys keys, Premises& premises, Stop& stop, const LogSink& log)
         : settings_(settings),
           premises_(premises),
           stop_(stop),
@@ -87,6 +88,7 @@ public:
         listener.join();
         suspend_visits();
         log_(log_line({"stopped"}));
+        if (fatal_) throw Error(settings_.name, fatal_.load(), "start the host again");
     }
 
 private:
@@ -126,7 +128,7 @@ private:
         const Blob sealed = letter.sealed(store_);
         const std::lock_guard turn(carrier_mutex_);
         if (!sending_.is_on()) carrier_->send(letter.to, letter.id, sealed);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
         // That tells a dead carrier from one mailbox that cannot be written.
         post_notice();
         log_(log_line({"unsent", {}, {{"to", letter.to.text()}, {"cause", error.what()}}}));
@@ -189,7 +191,9 @@ private:
         const auto letter = open_letter(sealed, keys_);
         if (!letter || !step([&](Time now) { return keeper_.receive(*letter, now); })) return;
         Examination examination;
-        screening_.attempt([&] { examination = screen(std::get<Transfer>(letter->body.content).bundle); });
+        const Bytes bundle = std::get<Transfer>(letter->body.content).bundle;
+        failed_screenings_ = screening_.attempt([&] { examination = screen(bundle); }) ? 0 : failed_screenings_ + 1;
+        if (failed_screenings_ == max_failed_screenings) give_up("no worker can be started");
         step([&](Time now) { return keeper_.admit(*letter, std::move(examination), now); });
     }
 
@@ -200,14 +204,29 @@ private:
         return examination;
     }
 
+    /// If there is no thread or descriptor to be had, the agent goes back to the queue.
     void launch(VisitStart start) {
-        Visit& visit = visits_.emplace_back();
-        visit.start = std::move(start);
-        if (stop_.requested()) visit.recall.request(Recall::Reason::suspended);
-        visit.thread = std::jthread([this, &visit] {
-            receive_guest(visit);
-            visit.is_over = true;
+        const HoldingId id = start.id;
+        std::list<Visit> made;
+        const bool has_begun = launching_.attempt([&] {
+            Visit& visit = made.emplace_back();
+            visit.start = std::move(start);
+            if (stop_.requested()) visit.recall.request(Recall::Reason::suspended);
+            visit.thread = std::jthread([this, &visit] {
+                receive_guest(visit);
+                visit.is_over = true;
+            });
         });
+        if (has_begun) return visits_.splice(visits_.end(), made);
+        if (!storing_.attempt([&] { keeper_.abandon(id, agent::now()); }))
+            give_up("a visit can be neither run nor put back");
+    }
+
+    /// For what only a new start can mend. The first cause stands.
+    void give_up(const char* cause) {
+        const char* none = nullptr;
+        fatal_.compare_exchange_strong(none, cause);
+        stop_.request();
     }
 
     void receive_guest(Visit& visit) {
@@ -259,7 +278,7 @@ private:
 
     const HostSettings& settings_;
     Premises& premises_;
-    const Stop& stop_;
+    Stop& stop_;
     const LogSink& log_;
     const std::vector<agent::SecretKey> keys_;
     agent::Signed<agent::Roster> roster_;  ///< Only the timekeeper changes it, under `carrier_mutex_`.
@@ -274,14 +293,17 @@ private:
     std::unique_ptr<Carrier> carrier_;
 
     Trouble sending_{"sending", log_}, receiving_{"receiving", log_}, storing_{"storing", log_},
-        screening_{"screening", log_}, visiting_{"visiting", log_}, rereading_{"reading the roster", log_};
+        screening_{"screening", log_}, visiting_{"visiting", log_}, launching_{"starting a visit", log_},
+        rereading_{"reading the roster", log_};
     std::atomic<bool> was_cut_off_ = false;
+    unsigned failed_screenings_ = 0;
+    std::atomic<const char*> fatal_ = nullptr;
     std::list<Visit> visits_;
 };
 
 }  // namespace
 
-void run_host(const HostSettings& settings, Premises& premises, const Stop& stop, const LogSink& log) {
+void run_host(const HostSettings& settings, Premises& premises, Stop& stop, const LogSink& log) {
     RunningHost(settings, agent::read_key(settings.key), premises, stop, log).run();
 }
 

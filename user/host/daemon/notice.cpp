@@ -1,4 +1,4 @@
-#include "user/host/custody/notice.hpp"
+#include "user/host/daemon/notice.hpp"
 
 #include <fmt/core.h>
 
