@@ -110,15 +110,22 @@ void Attachment::take_hook(const attach::Registry& registry, const HookPlace& pl
     std::vector<const attach::Tenant*> tenants = registry.neighbours(tenant_);
     tenants.push_back(&tenant_);
     const Descriptor entry = attach::entry_program(tenants);
+    const auto fill_slot = [&] {
+        for (uint32_t i = lease().traces ? 2 : 1; i-- > 0;) {
+            const int program = programs_[i].descriptor();
+            attach::write_entry(tenant_.slot.get(), i, &program);
+        }
+    };
+    // A new slot is filled first, or packets would be counted that its program had never seen.
+    uint32_t old_program = 0;
+    const bool is_replacing = attach::read_entry(tenant_.slot.get(), 0, &old_program);
+    if (!is_replacing) fill_slot();
     const bool is_first = !anchor_;
     if (is_first) anchor_ = attach::Anchor::create(place, tenant_.lease, entry.get());
     try {
         if (is_detached()) registry.pins().add(tenant_, *anchor_, maps_->descriptors());
         if (!is_first) anchor_->point_to(entry.get());
-        for (uint32_t i = lease().traces ? 2 : 1; i-- > 0;) {
-            const int program = programs_[i].descriptor();
-            attach::write_entry(tenant_.slot.get(), i, &program);
-        }
+        if (is_replacing) fill_slot();
         tenant_.save();
     } catch (...) {
         registry.pins().remove(lease());

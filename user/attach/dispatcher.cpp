@@ -73,6 +73,10 @@ private:
         const Lease& terms = tenants_[i]->lease;
         if (terms.deadline_ns != 0)
             add("call {}; lddw r1, {}; jge r0, r1, next{}", +BPF_FUNC_ktime_get_coarse_ns, terms.deadline_ns, i);
+        // So its programs and its counts can be stopped together, without waiting for the kernel to let go of the hook.
+        if (terms.counts)
+            add("lddw r1, map_value {}; ldxb r1, [r1+{}]; jne r1, 0, next{}", lease(i), offsetof(Lease, is_withdrawn),
+                i);
         // Nothing is left to do with the last verdict, so that program need not come back.
         if (i + 1 == tenants_.size() && !terms.counts && !is_traced_ && hook_.bit & (at_xdp | at_tc))
             return add("mov r1, r6; lddw r2, map {}; mov r3, 0; call {}; next{}:", slot(i), +BPF_FUNC_tail_call, i);
