@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "tests/user/attach/site.hpp"
 #include "tests/user/host/inn.hpp"
 
@@ -18,7 +20,7 @@ struct LiveInn : Inn {
     std::function<void()> after_sending = [] {};
 };
 
-void counts_at_a_hook_and_leaves_it() {
+void counts_at_a_hook() {
     const Site site;
     const Fleet fleet;
     LiveInn inn(site, datagrams({90, 60, 70, 90}));
@@ -54,6 +56,26 @@ void resumes_at_a_hook() {
     expect_equal(result.findings.packets, 6U);
 }
 
+/// It does not wait for the kernel to let go of the hook, but its premises do.
+void leaves_nothing_behind() {
+    const Site site;
+    expect_ending(LiveInn(site, datagrams({60})).visit(Fleet().launch("itinerary = ['a']\nstay.packets = 1")),
+                  agent::Findings::Ending::stayed);
+    expect_equal(site.witnessed(), "", "what is attached");
+}
+
+void counts_just_the_packets_that_it_ran() {
+    const Site site;
+    const std::jthread flood([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) site.send("far", datagrams({60}));
+    });
+    LiveInn inn(site, {});
+    const agent::Bundle bundle = Fleet().launch("itinerary = ['a']\nstay.packets = 20");
+    const agent::Findings findings = inn.visit(bundle).findings;
+    const int64_t ran = std::stoll(counts_in(findings.results, bundle, "totals").substr(2));
+    expect(std::abs(ran - static_cast<int64_t>(findings.packets)) <= 1, "no difference but a packet that was running");
+}
+
 void leaves_a_hook_once_it_is_spent() {
     const Site site;
     LiveInn inn(site, datagrams(std::vector<size_t>(200, 60)));
@@ -71,7 +93,9 @@ void fails_without_its_interface() {
 }
 
 const Suite visit_live_suite("user/host/visit-live", [] {
-    return Cases{{"counts at a hook, and leaves it", counts_at_a_hook_and_leaves_it},
+    return Cases{{"counts at a hook", counts_at_a_hook},
+                 {"leaves nothing behind", leaves_nothing_behind},
+                 {"counts just the packets that it ran", counts_just_the_packets_that_it_ran},
                  {"resumes at a hook", resumes_at_a_hook},
                  {"leaves a hook once it is spent", leaves_a_hook_once_it_is_spent},
                  {"fails without its interface", fails_without_its_interface}};

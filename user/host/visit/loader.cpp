@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "user/agent/images.hpp"
+#include "user/attach/kernel_objects.hpp"
 #include "user/attach/program_sets.hpp"
 #include "user/hook/kernel_events.hpp"
 #include "user/host/visit/judgement.hpp"
@@ -16,9 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t max_recent = 8;
-
-ProgramSet program_set(const Loader::Programs& programs, const agent::Bundle& bundle, const BeginStay& terms) {
+ProgramSet program_set(const KernelPrograms& programs, const agent::Bundle& bundle, const BeginStay& terms) {
     const Clearance& clearance = programs.clearance;
     const auto contents = agent::maps_holding(clearance.maps(), terms.maps);
     agent::set_allowance(*contents, *clearance.oversight.ledger, terms.allowance);
@@ -31,7 +30,7 @@ ProgramSet program_set(const Loader::Programs& programs, const agent::Bundle& bu
             .name = clearance.name};
 }
 
-AttachOptions attach_options(const Loader::Programs& programs, const agent::Bundle& bundle, const Traffic& traffic) {
+AttachOptions attach_options(const KernelPrograms& programs, const agent::Bundle& bundle, const Traffic& traffic) {
     HookPlace place{.hook = programs.clearance.programs.front().program().hook, .target = traffic.target};
     if (place.hook->bit & (at_tc | at_cgroup))
         place.is_egress = traffic.is_egress ? traffic.is_egress : direction_in(programs.section);
@@ -40,16 +39,23 @@ AttachOptions attach_options(const Loader::Programs& programs, const agent::Bund
 
 class KernelPost final : public Post {
 public:
-    KernelPost(Loader::Shared programs, const agent::Bundle& bundle, const Traffic& traffic, const BeginStay& terms,
-               const Recall& recall)
-        : programs_(std::move(programs)),
+    KernelPost(Loader& loader, std::shared_ptr<const KernelPrograms> programs, const agent::Bundle& bundle,
+               const Traffic& traffic, const BeginStay& terms, const Recall& recall)
+        : loader_(loader),
+          programs_(std::move(programs)),
           terms_(bundle.charter->maps),
+          has_assertions_(!bundle.charter->assertions.empty()),
           recall_(recall),
           max_packets_(terms.max_packets),
-          attachment_(program_set(*programs_, bundle, terms), attach_options(*programs_, bundle, traffic)),
+          attachment_(std::make_unique<Attachment>(program_set(*programs_, bundle, terms),
+                                                   attach_options(*programs_, bundle, traffic))),
           streams_(
-              attachment_.maps(), [this](const MapSpec& map, Bytes event) { events_.add(index_of(map), event); },
+              attachment_->maps(), [this](const MapSpec& map, Bytes event) { events_.add(index_of(map), event); },
               [&](const MapSpec& map) { return terms.streams.contains(index_of(map)); }) {}
+
+    ~KernelPost() override {
+        if (has_left_) loader_.remove_later(std::move(attachment_));
+    }
 
     /// Neither the bill nor the count of packets can wake anyone, so they are polled.
     Sighting watch(Clock::duration time) override {
@@ -61,8 +67,16 @@ public:
         return sighting;
     }
 
+    /// The dispatcher passes over a withdrawn lease at once. Only the kernel's own removal waits for the packets that
+    /// are running, which assertions need if they are to hold counts against maps.
     std::optional<Sighting> leave() override {
-        attachment_.end();
+        attach::Lease lease = attachment_->lease();
+        lease.is_withdrawn = true;
+        const Descriptor lease_map = attach::open_map(attachment_->id());
+        if (lease_map && !has_assertions_ && attachment_->state() == Attachment::State::running)
+            attach::write_entry(lease_map.get(), 0, &lease);
+        else
+            attachment_->end();
         has_left_ = true;
         return look();
     }
@@ -77,27 +91,27 @@ public:
 
     void add(MapIndex map, const MapImage& entries) override {
         for (const auto& [key, value] : agent::entries_for(specs()[map], entries)) try {
-                attachment_.maps()[map].set(key, value);
+                attachment_->maps()[map].set(key, value);
             } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is full, but may still have other keys.
             }
     }
 
 private:
-    const Maps& specs() const { return attachment_.maps().specs(); }
+    const Maps& specs() const { return attachment_->maps().specs(); }
     MapIndex index_of(const MapSpec& map) const { return &map - specs().data(); }
 
     Sighting look() {
         const Oversight& oversight = programs_->clearance.oversight;
         streams_.drain();
-        Sighting sighting{.packets = attachment_.verdicts().packets(), .events = std::exchange(events_, {})};
-        sighting.take(oversight.accounts_in(*attachment_.maps()[*oversight.ledger].get(Blob(sizeof(uint32_t)))));
+        Sighting sighting{.packets = attachment_->verdicts().packets(), .events = std::exchange(events_, {})};
+        sighting.take(oversight.accounts_in(*attachment_->maps()[*oversight.ledger].get(Blob(sizeof(uint32_t)))));
         sighting.is_over = sighting.packets >= max_packets_;
         return sighting;
     }
 
     void inspect(Sighting& sighting) {
         next_inspection_ = Clock::now() + inspection_interval;
-        const Attachment::State state = attachment_.state();
+        const Attachment::State state = attachment_->state();
         if (state == Attachment::State::running) return;
         sighting.is_over = true;
         sighting.fault = state == Attachment::State::lost_its_hook ? "its interface or cgroup has gone"
@@ -107,14 +121,14 @@ private:
     /// A per-CPU map is read as one whose values are all the CPUs' together, so that each number merges by its rule.
     MapImage image_of(MapIndex index) const {
         const MapSpec& map = specs()[index];
-        if (!map_kind(map.type)->per_cpu) return agent::image_in(attachment_.maps()[index]);
+        if (!map_kind(map.type)->per_cpu) return agent::image_in(attachment_->maps()[index]);
         const size_t stride = Map::padded(map.value_size);
         MapSpec whole = map;
         whole.type = BPF_MAP_TYPE_HASH;
         whole.value_size = stride * possible_cpus();
         agent::ImageMaker maker(map);
         Blob total;
-        KernelMap(whole, attachment_.maps().descriptors()[index]).for_each([&](Bytes key, Bytes copies) {
+        KernelMap(whole, attachment_->maps().descriptors()[index]).for_each([&](Bytes key, Bytes copies) {
             total.assign(map.value_size, 0);
             for (; !copies.empty(); copies = copies.subspan(stride)) {
                 const Bytes copy = copies.first(map.value_size);
@@ -130,12 +144,14 @@ private:
 
     static constexpr auto inspection_interval = 100ms;
 
-    Loader::Shared programs_;
+    Loader& loader_;
+    std::shared_ptr<const KernelPrograms> programs_;
     std::span<const agent::MapTerms> terms_;
+    bool has_assertions_;
     const Recall& recall_;
     uint64_t max_packets_;
     Events events_;
-    Attachment attachment_;
+    std::unique_ptr<Attachment> attachment_;
     KernelEvents streams_;
     Clock::time_point next_inspection_ = Clock::now() + inspection_interval;
     bool has_left_ = false;
@@ -143,31 +159,30 @@ private:
 
 }  // namespace
 
-Loader::Shared Loader::find(const agent::Digest& terms) {
-    const std::scoped_lock lock(turn_);
-    const auto found = std::ranges::find(recent_, terms, &Programs::terms);
-    return found == recent_.end() ? nullptr : *found;
-}
-
-Loader::Shared Loader::admit(const agent::Digest& terms, const agent::Cargo& cargo, const agent::Charter& charter,
-                             const Policy& granted, Bytes proofs) {
+KernelPrograms admit_by_proofs(const agent::Cargo& cargo, const agent::Charter& charter, const Policy& granted,
+                               Bytes proofs) {
     const ProofBook book = ProofBook::read(proofs, "the worker's proofs");
     auto outcome = judge_cargo(cargo, charter, granted, true, possible_cpus(), book.replayer());
     if (const auto* objection = std::get_if<agent::Objection>(&outcome))
         throw Error("the worker's proofs", objection->cause);
     auto& admitted = std::get<agent::Admitted>(outcome);
-    const Outline outline = outline_of(admitted);
+    Outline outline = outline_of(admitted);
     const Object& object = cargo.file.object;
-    auto programs = std::make_shared<const Programs>(terms, std::move(admitted.clearance), outline, object.licence,
-                                                     object.programs.front().section);
-    const std::scoped_lock lock(turn_);
-    if (recent_.size() == max_recent) recent_.pop_back();
-    return recent_.emplace_front(std::move(programs));
+    return {std::move(admitted.clearance), std::move(outline), object.licence, object.programs.front().section};
 }
 
-std::unique_ptr<Post> Loader::attach(const Shared& programs, const agent::Bundle& bundle, const Traffic& traffic,
-                                     const BeginStay& terms, const Recall& recall) {
-    return std::make_unique<KernelPost>(programs, bundle, traffic, terms, recall);
+std::unique_ptr<Post> Loader::attach(std::shared_ptr<const KernelPrograms> programs, const agent::Bundle& bundle,
+                                     const Traffic& traffic, const BeginStay& terms, const Recall& recall) {
+    return std::make_unique<KernelPost>(*this, std::move(programs), bundle, traffic, terms, recall);
+}
+
+/// The thread is started here so that it is in the visit's network namespace.
+void Loader::remove_later(std::unique_ptr<Attachment> stopped) try {
+    const std::scoped_lock lock(turn_);
+    removals_.remove_if([](const std::future<void>& one) { return one.wait_for(0s) == std::future_status::ready; });
+    removals_.push_back(std::async(std::launch::async, [owned = std::move(stopped)]() mutable { owned.reset(); }));
+} catch (
+    const std::system_error&) {  // NOLINT(bugprone-empty-catch): with no thread to be had, it has gone on this one.
 }
 
 }  // namespace weir::host::visiting

@@ -1,38 +1,42 @@
 // The privileged part of a visit: admitting programs by a worker's proofs, and putting them at a hook.
 #pragma once
 
-#include <deque>
+#include <future>
+#include <list>
 #include <mutex>
 
 #include "user/host/visit/post.hpp"
 
+namespace weir {
+class Attachment;
+}
+
 namespace weir::host::visiting {
+
+struct KernelPrograms {
+    Clearance clearance;
+    Outline outline;
+    std::string licence;
+    std::string section;
+};
+
+/// It only replays `proofs`, and never searches. Throws an `Error` if they do not hold.
+KernelPrograms admit_by_proofs(const agent::Cargo& cargo, const agent::Charter& charter, const Policy& granted,
+                               Bytes proofs);
 
 /// Any number of threads may use it at once.
 class Loader {
 public:
-    struct Programs {
-        agent::Digest terms;  ///< Of all that admission depends on.
-        Clearance clearance;
-        Outline outline;
-        std::string licence;
-        std::string section;
-    };
-    using Shared = std::shared_ptr<const Programs>;
-
-    /// Null unless they have been admitted lately.
-    Shared find(const agent::Digest& terms);
-    /// It only replays `proofs`, and never searches. Throws an `Error` if they do not hold.
-    Shared admit(const agent::Digest& terms, const agent::Cargo& cargo, const agent::Charter& charter,
-                 const Policy& granted, Bytes proofs);
-
-    /// They are live when this returns. The post borrows the bundle and the recall.
-    std::unique_ptr<Post> attach(const Shared& programs, const agent::Bundle& bundle, const Traffic& traffic,
-                                 const BeginStay& terms, const Recall& recall);
+    /// They are live when this returns. The post borrows the loader, the bundle and the recall.
+    std::unique_ptr<Post> attach(std::shared_ptr<const KernelPrograms> programs, const agent::Bundle& bundle,
+                                 const Traffic& traffic, const BeginStay& terms, const Recall& recall);
+    /// The kernel takes many milliseconds to let go of a hook, and the agent need not wait for that. The loader's own
+    /// end does.
+    void remove_later(std::unique_ptr<Attachment> stopped);
 
 private:
     std::mutex turn_;
-    std::deque<Shared> recent_;
+    std::list<std::future<void>> removals_;
 };
 
 }  // namespace weir::host::visiting

@@ -14,7 +14,7 @@ Reception::Reception(Facilities& facilities, const VisitOrder& order)
       charter_(order.bundle.charter.body),
       cargo_(agent::read_code(order.bundle.cargo, charter_)),
       granted_(agent::grant(order.welcome.policy, charter_.permits, order.welcome.name)),
-      terms_(agent::hash("admission", agent::encode(charter_.cargo, charter_.maps, granted_))) {}
+      terms_(agent::hash("admission", agent::encode(order.bundle.owner(), charter_.cargo, charter_.maps, granted_))) {}
 
 std::optional<agent::Objection> Reception::find_objection() {
     std::vector<Offer> offers;
@@ -23,27 +23,44 @@ std::optional<agent::Objection> Reception::find_objection() {
     if (const auto* objection = std::get_if<agent::Objection>(&outcome)) return *objection;
     if (const std::optional<size_t> offer = std::get<0>(outcome)) traffic_ = &order_.traffic[*offer];
 
-    if (is_live()) programs_ = facilities_.loader.find(terms_);
+    const std::optional<agent::Objection> objection = is_live() ? admit_for_hook() : admit_for_capture();
+    if (!objection) return std::nullopt;
+    return agent::Objection{tamed(objection->cause), tamed(objection->remedy), tamed(objection->program),
+                            objection->instruction};
+}
+
+std::optional<agent::Objection> Reception::admit_for_hook() {
+    programs_ = facilities_.for_hooks.find(terms_);
     if (!programs_) {
-        Admit::Answer answer = start_worker(is_live() ? Admit::Need::proofs : Admit::Need::capture);
-        if (const auto& objection = answer.objection)
-            return agent::Objection{tamed(objection->cause), tamed(objection->remedy), tamed(objection->program),
-                                    objection->instruction};
-        if (is_live()) programs_ = facilities_.loader.admit(terms_, cargo_, charter_, granted_, answer.proofs);
-        outline_ = std::move(answer.outline);
+        const Admit::Answer answer = start_worker(Admit::Need::proofs);
+        if (answer.objection) return answer.objection;
+        programs_ = facilities_.for_hooks.add(terms_, admit_by_proofs(cargo_, charter_, granted_, answer.proofs));
     }
-    if (programs_) outline_ = programs_->outline;
-    check(outline_);
+    outline_ = programs_->outline;
     return std::nullopt;
 }
 
-Admit::Answer Reception::start_worker(Admit::Need need) {
+std::optional<agent::Objection> Reception::admit_for_capture() {
+    if (const auto earlier = facilities_.for_captures.find(terms_)) {
+        start_worker(Admit::Need::aides, earlier->proofs);
+        outline_ = earlier->outline;
+        return std::nullopt;
+    }
+    Admit::Answer answer = start_worker(Admit::Need::capture);
+    if (answer.objection) return answer.objection;
+    check(answer.outline);
+    outline_ = answer.outline;
+    if (answer.proofs.size() <= ProofBook::max_size) facilities_.for_captures.add(terms_, std::move(answer));
+    return std::nullopt;
+}
+
+Admit::Answer Reception::start_worker(Admit::Need need, Blob rewritten) {
     // An array's image has keys, which its memory does not.
     uint64_t max_answer = ProofBook::max_size + 2 * std::min(granted_.max_memory, MapStore::default_memory_limit);
     for (const MapSpec& map : maps()) max_answer += carries_events(map) ? Events::max_bytes : 0;
     worker_.emplace(on_hosts_side([&] { return facilities_.zygote.spawn(); }), max_answer);
     const auto seed = load<uint64_t>(order_.bundle.nonce.data());  // Replicas draw the same numbers.
-    return worker_->ask(Admit{need, charter_, order_.bundle.cargo, granted_, cpus_here(), seed});
+    return worker_->ask(Admit{need, charter_, order_.bundle.cargo, granted_, cpus_here(), seed, std::move(rewritten)});
 }
 
 void Reception::check(const Outline& outline) const {

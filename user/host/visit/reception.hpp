@@ -3,12 +3,15 @@
 
 #include "user/host/visit/loader.hpp"
 #include "user/host/visit/meetings.hpp"
+#include "user/host/visit/recent.hpp"
 
 namespace weir::host::visiting {
 
 /// What all of a host's visits share.
 struct Facilities {
     Zygote zygote{serve_host};
+    Recent<KernelPrograms> for_hooks;
+    Recent<Admit::Answer> for_captures;
     Loader loader;
     MeetingRoom meeting_room;
 };
@@ -44,7 +47,9 @@ public:
     std::unique_ptr<Post> take_post(BeginStay terms, const Recall& recall);
 
 private:
-    Admit::Answer start_worker(Admit::Need need);
+    std::optional<agent::Objection> admit_for_hook();
+    std::optional<agent::Objection> admit_for_capture();
+    Admit::Answer start_worker(Admit::Need need, Blob rewritten = {});
     void check(const Outline& outline) const;
 
     Facilities& facilities_;
@@ -55,7 +60,7 @@ private:
     agent::Digest terms_;
     const Traffic* traffic_ = nullptr;  ///< Null at a rendezvous.
     Outline outline_;
-    Loader::Shared programs_;  ///< For the kernel.
+    std::shared_ptr<const KernelPrograms> programs_;
     std::optional<Worker> worker_;
 };
 

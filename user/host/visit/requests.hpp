@@ -79,7 +79,7 @@ struct Screen {
 /// All the requests below are about the agent that this one gives.
 struct Admit {
     enum class Need : uint8_t {
-        aides,    ///< The host has admitted this cargo before, so nothing is answered.
+        aides,    ///< It has been admitted before, so nothing is answered.
         capture,  ///< The worker runs it.
         proofs,   ///< The host is to admit it too, for the kernel.
         last = proofs
@@ -87,7 +87,7 @@ struct Admit {
     struct Answer {
         std::optional<agent::Objection> objection;
         Outline outline;
-        Blob proofs;
+        Blob proofs;  ///< For the host, or else for later workers: see rewritten.hpp.
         WEIR_FIELDS(objection, outline, proofs)
     };
 
@@ -97,7 +97,8 @@ struct Admit {
     Policy granted;
     unsigned cpus = 1;
     uint64_t seed = 0;
-    WEIR_FIELDS(need, charter, cargo, granted, cpus, seed)
+    Blob rewritten;  ///< With `aides`, if the worker is to run it too.
+    WEIR_FIELDS(need, charter, cargo, granted, cpus, seed, rewritten)
 };
 
 struct RunAide {

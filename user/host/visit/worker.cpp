@@ -8,6 +8,7 @@
 #include "user/host/visit/aide_run.hpp"
 #include "user/host/visit/capture_stay.hpp"
 #include "user/host/visit/judgement.hpp"
+#include "user/host/visit/rewritten.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/base/error.hpp"
 
@@ -22,6 +23,15 @@ void check_state(const agent::Bundle& bundle, const Maps& maps) {
             throw Error("its state", "it holds a map that is not carried");
         agent::entries_for(maps[index], image);
     }
+}
+
+/// It searches only where the book does not fit. It borrows the book.
+Prover hinted_by(const ProofBook& book) {
+    return [replay = book.replayer()](Program program, const Constraints& constraints) {
+        Judgement judgement = replay(program, constraints);
+        return std::holds_alternative<Verified>(judgement) ? std::move(judgement)
+                                                           : verify(std::move(program), constraints);
+    };
 }
 
 /// Holds the one agent that a worker ever sees.
@@ -39,16 +49,18 @@ public:
     Admit::Answer answer(const Admit& asked) {
         const agent::Cargo cargo = agent::read_code(asked.cargo, asked.charter);
         seed_ = asked.seed;
+        ProofBook book = owners_book(cargo);
         if (asked.need == Admit::Need::aides) {
-            for (auto& judged : agent::judge_aides(cargo, asked.charter.maps, asked.granted, verify))
+            for (auto& judged : agent::judge_aides(cargo, asked.charter.maps, asked.granted, hinted_by(book)))
                 aides_.push_back(std::move(judged.aide));
+            if (!asked.rewritten.empty())
+                clearance_ = restore_rewritten(asked.rewritten, cargo, asked.granted, hinted_by(book));
             return {};
         }
         const bool is_live = asked.need == Admit::Need::proofs;
         const auto judge_by = [&](Prover prover) {
             return judge_cargo(cargo, asked.charter, asked.granted, is_live, asked.cpus, std::move(prover));
         };
-        ProofBook book = owners_book(cargo);
         auto outcome = judge_by(book.replayer());
         // The owner's proofs may be for another policy or release, so only a search can refuse.
         if (std::holds_alternative<agent::Objection>(outcome))
@@ -56,7 +68,8 @@ public:
         if (auto* objection = std::get_if<agent::Objection>(&outcome)) return {std::move(*objection)};
 
         auto& admitted = std::get<agent::Admitted>(outcome);
-        Admit::Answer accepted{std::nullopt, outline_of(admitted), is_live ? book.bytes() : Blob()};
+        Admit::Answer accepted{std::nullopt, outline_of(admitted),
+                               is_live ? book.bytes() : save_rewritten(admitted.clearance)};
         clearance_ = std::move(admitted.clearance);
         aides_ = std::move(admitted.aides);
         return accepted;
