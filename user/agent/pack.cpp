@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "user/agent/admit.hpp"
 #include "user/agent/answer/oracle.hpp"
@@ -81,8 +82,13 @@ Prices prove_for_hosts(Cargo& cargo, Charter& charter, const Setting& settings) 
     charter.permits = permits_for(bare, charter, stated);
     // Otherwise an expression that tests the payload would be stopped there, even by hosts that keep no secret.
     if (settings.find("filter") && !(stated && stated->find("secret"))) charter.permits.secret = {};
+    // A certificate can bound a loop's cost less tightly than a search does, and hosts go by certificates.
+    const bool fits_limit = !(stated && stated->find("max_instructions"));
+    uint64_t& limit = charter.permits.max_instructions;
+    const uint64_t searched = std::exchange(limit, fits_limit ? UINT64_MAX : limit);
     ProofBook book;
     const auto admitted = unless_denied(admit_cargo(bare, charter.maps, charter.permits, {.prover = book.recorder()}));
+    if (fits_limit) limit = std::max(searched, admitted.clearance.max_instructions);
     cargo.proofs = book.bytes();
     return prices_of(bare, charter, admitted);
 } catch (Denial& denial) {
@@ -132,9 +138,7 @@ Bundle pack_cargo(Cargo& cargo, const Manifest& manifest, const SecretKey& owner
 Policy permits_for(const Cargo& cargo, const Charter& charter, const std::optional<Setting>& table) {
     const Policy stated = table ? policy_from(*table) : Policy();
     check_map_names(stated, cargo.file);
-    ProofBook book;  // A certificate can bound a loop's cost less tightly than a search does, and hosts go by those.
-    const Policy least =
-        unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus, .prover = book.recorder()}));
+    const Policy least = unless_denied(least_permits(cargo, charter.maps, {.cpus = most_cpus}));
     return table ? completed(stated, *table, least) : least;
 }
 

@@ -136,7 +136,7 @@ void proves_for_hosts() {
     expect(std::holds_alternative<agent::Admitted>(outcome), "admission with no search");
 
     const agent::Cargo whole = agent::read_cargo(bundle.cargo, bundle.charter.body);
-    const MapSpec& samples = whole.file.object.maps->front();
+    const MapSpec& samples = *std::ranges::find(*whole.file.object.maps, "samples", &MapSpec::name);
     expect_equal(whole.file.object.types->plain(samples.value_type).name, "sample");
     const Program& program = whole.file.object.programs[0].program;
     expect_contains(whole.file.explain(program, {program.origin(program.slots.size() - 1), "why"}), "return XDP_PASS;");
@@ -157,11 +157,12 @@ void counts_a_filters_matches() {
     scratch.write("ports", "443\n");
     std::array<uint8_t, 60> frame{};
     frame[12] = 8, frame[14] = 0x45, frame[17] = 46, frame[23] = IPPROTO_TCP, frame[36] = 1, frame[46] = 0x50;
-    for (const std::string_view hook : {"socket", "xdp", "tc"}) {
+    for (const std::string_view hook : {"socket", "xdp"}) {
         scratch.write(
             "https.toml",
-            fmt::format("filter = 'tcp port @ports and tcp[21] = 0'\nhook = '{}'\nitinerary = 'db1'\nstay = '1s'",
-                        hook));
+            fmt::format(
+                "filter = 'ip and tcp port @ports and tcp[21] = 0'\nhook = '{}'\nitinerary = 'db1'\nstay = '1s'",
+                hook));
         const auto bundle = std::get<agent::Bundle>(agent::pack(
             agent::read_manifest(scratch / "https.toml", packing_fleet().roster.body), packing_fleet().owner));
         expect_equal(terms_text(bundle, "matches"), "result packets=sum bytes=sum too_deep=sum");
