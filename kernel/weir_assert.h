@@ -95,6 +95,9 @@ static __always_inline void weir_keep(struct weir_record* record, unsigned count
         if (index < count) record->values[index] = values[index];
 }
 
+/// Keeps clang from merging the ends of two assertions, which would blur their lines and mix a secret one with others.
+#define WEIR_APART asm volatile("" : : "i"(__COUNTER__))
+
 #define WEIR_CHECK(place, kind, source, names, condition, ...)     \
     ({                                                             \
         WEIR_RECORD(place, kind, source "\0" names, __VA_ARGS__);  \
@@ -102,6 +105,7 @@ static __always_inline void weir_keep(struct weir_record* record, unsigned count
         if (__builtin_expect(!weir_holds, 0)) {                    \
             if (weir_site.head.count == 0) WEIR_KEEP(__VA_ARGS__); \
             __sync_fetch_and_add(&weir_site.head.count, 1);        \
+            WEIR_APART;                                            \
         }                                                          \
         weir_truth(weir_holds);                                    \
     })
@@ -122,4 +126,5 @@ static __always_inline void weir_pass(struct weir_record* record) {
         WEIR_RECORD(place, WEIR_PROBE, "\0" names, __VA_ARGS__); \
         WEIR_KEEP(__VA_ARGS__);                                  \
         weir_pass(&weir_site.head);                              \
+        WEIR_APART;                                              \
     } while (0)

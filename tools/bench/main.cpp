@@ -20,24 +20,13 @@ struct Section {
 };
 
 constexpr Section sections[] = {
-    {"engines", measure_engines},
-    {"library", measure_library},
-    {"library-calls", measure_library_calls},
-    {"selecting", measure_selecting},
-    {"writing", measure_writing},
-    {"printing", measure_printing},
-    {"start-up", measure_start_up},
-    {"memory", measure_memory},
-    {"lists", measure_lists},
-    {"learn", measure_learning},
-    {"files", measure_files},
-    {"programs", measure_programs},
-    {"verifier", measure_verifier},
-    {"rewrites", measure_rewrites},
-    {"sandbox", measure_sandbox},
-    {"certificates", measure_certificates},
-    {"live", measure_live},
-    {"attach", measure_attach},
+    {"engines", measure_engines},     {"library", measure_library},   {"library-calls", measure_library_calls},
+    {"selecting", measure_selecting}, {"writing", measure_writing},   {"printing", measure_printing},
+    {"start-up", measure_start_up},   {"memory", measure_memory},     {"lists", measure_lists},
+    {"learn", measure_learning},      {"files", measure_files},       {"programs", measure_programs},
+    {"verifier", measure_verifier},   {"rewrites", measure_rewrites}, {"assertions", measure_assertions},
+    {"harden", measure_hardening},    {"sandbox", measure_sandbox},   {"certificates", measure_certificates},
+    {"live", measure_live},           {"attach", measure_attach},
 };
 
 std::vector<Section> sections_named(std::span<char*> names) {

@@ -19,3 +19,9 @@ $(BUILD)/weir-bench: $(call objects,tools/bench tools/process) $(if $(SEPARATE),
 # As system headers, DPDK's are not held to this project's warnings.
 $(BUILD)/objects/tools/bench/dpdk.o build/tidy/tools/bench/dpdk.ok: CPPFLAGS += -DALLOW_EXPERIMENTAL_API \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk))
+
+$(BUILD)/bench-programs/%.o: tools/bench/programs/%.c $(wildcard kernel/*.h)
+	@mkdir -p $(@D)
+	$(BPF_CLANG) $(BPF_LANGUAGE) $(WARNINGS) $(BPF_CFLAGS) -c $< -o $@
+
+run-bench: $(BUILD)/bench-programs/assertions.o $(BUILD)/weir-agent

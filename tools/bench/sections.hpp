@@ -14,6 +14,8 @@ void measure_verifier(const Workshop& workshop, Summary& summary);
 void measure_sandbox(const Workshop& workshop, Summary& summary);
 void measure_certificates(const Workshop& workshop, Summary& summary);
 void measure_rewrites(const Workshop& workshop, Summary& summary);
+void measure_assertions(const Workshop& workshop, Summary& summary);
+void measure_hardening(const Workshop& workshop, Summary& summary);
 
 void measure_selecting(const Workshop& workshop, Summary& summary);
 void measure_files(const Workshop& workshop, Summary& summary);

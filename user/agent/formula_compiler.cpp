@@ -97,7 +97,7 @@ private:
             return applied(applied(of_visit("packets"), Op::subtract, of_visit("skipped")), Op::subtract,
                            of_visit("runts"));
         if (name.starts_with("visit.")) return of_visit(name.substr(name.find('.') + 1));
-        return measure_ ? part(name) : variable(name);
+        return measure_ && !names_.is_constant(name, map_) ? part(name) : variable(name);
     }
 
     Steps of_visit(std::string_view name) const { return {{Op::circumstance, names_.circumstance(name)}}; }
@@ -122,11 +122,12 @@ private:
         if (name == "runs") return counter(name, tally::runs);
         if (name == "overlaps") return counter(name, tally::overlaps);
         if (name == "counted") return counted(name);
+        if (name == "misplaced") return misplaced(name);
         if (name == "stored") return counter(name, tally::stored(seen(whole_map())));
         if (name == "refused") return counter(name, tally::refused(seen(whole_map())));
         tokens_.fail(fmt::format("there is no function {}", name),
                      suggestion(name, {"count", "sum", "min", "max", "all", "any", "checksum", "full", "old", "twin",
-                                       "runs", "overlaps", "counted", "stored", "refused"}));
+                                       "runs", "overlaps", "counted", "misplaced", "stored", "refused"}));
     }
 
     Steps with(bool& flag) {
@@ -170,16 +171,40 @@ private:
         return number < 0 ? applied(constant(0), Op::subtract, constant(-number)) : constant(number);
     }
 
-    Steps counter(std::string_view name, uint32_t offset) {
+    Steps counter(std::string_view name, uint32_t offset, std::string_view text = {}) {
         tokens_.expect(")");
         return single({.map = names_.tally(), .on_arrival = is_old_}, {.offset = offset, .size = sizeof(uint64_t)},
-                      tokens_.since(name));
+                      text.empty() ? tokens_.since(name) : text);
     }
 
     Steps counted(std::string_view name) {
         if (!tokens_.at_name()) tokens_.fail_expecting("a map's field");
         const auto [map, path] = names_.map(tokens_.take());
         return counter(name, names_.shadow_of(map, path));
+    }
+
+    /// What the field has gained, with each entry weighted by its key, less the same from the tally.
+    Steps misplaced(std::string_view name) {
+        if (is_old_ || is_twin_) tokens_.fail("misplaced() is of the map itself, over the whole visit");
+        if (!tokens_.at_name()) tokens_.fail_expecting("a map's field");
+        const std::string_view field = tokens_.take();
+        const auto [map, path] = names_.map(field);
+        const Steps expected =
+            counter(name, names_.shadow_of(map, path, true), fmt::format("{} by key, as counted", field));
+        Measure now = measure_of(map, Measure::Kind::sum);
+        now.parts = tally::key_words(names_.spec(map));
+        Steps weight = constant(0);
+        for (uint32_t word = 0; word < now.parts.size(); ++word)
+            weight =
+                applied(weight, Op::add, applied({{Op::key, word}}, Op::multiply, constant(tally::weight_of(word))));
+        now.term = applied(applied(weight, Op::remainder, constant(tally::key_modulus)), Op::multiply,
+                           {{Op::value, now.parts.size()}});
+        now.parts.push_back(names_.part(map, path).field);
+        Measure before = now;
+        before.on_arrival = true;
+        const Steps held = add(now, fmt::format("{} by key", field));
+        return applied(applied(held, Op::subtract, add(before, fmt::format("{} by key, on arrival", field))),
+                       Op::subtract, expected);
     }
 
     Steps single(Measure measure, const Field& field, std::string_view text) {

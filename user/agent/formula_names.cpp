@@ -80,6 +80,17 @@ FormulaNames::InMap FormulaNames::variable(std::string_view name) const {
                                                                                            : suggestion(name, known));
 }
 
+bool FormulaNames::is_constant(std::string_view name, uint32_t map) const {
+    const auto has_it = [&](const MapSpec& one) {
+        const TypeId type = value_format(object_.types.get(), one).type;
+        std::vector<object::Field> members;
+        if (type != 0) list_members({*object_.types, type}, members);
+        return std::ranges::count(members, name, &object::Field::name) != 0;
+    };
+    return name != "key" && name != "value" && !has_it(spec(map)) &&
+           std::ranges::any_of(*object_.maps, [&](const MapSpec& one) { return one.frozen && has_it(one); });
+}
+
 FormulaNames::Part FormulaNames::part(uint32_t map, std::string_view path) const {
     const std::string whole = fmt::format("{}{}{}", spec(map).name, path.empty() ? "" : ".", path);
     const auto& numbers = maps_[map].numbers;
@@ -138,13 +149,13 @@ uint32_t FormulaNames::twin_of(uint32_t map) const {
                  "use twin() in [[assertions]], on a map that the packet program changes");
 }
 
-uint32_t FormulaNames::shadow_of(uint32_t map, std::string_view path) const {
+uint32_t FormulaNames::shadow_of(uint32_t map, std::string_view path, bool is_by_key) const {
     const auto [field, is_in_key] = part(map, path);
     const std::vector<Field>& shadows = maps_[tally()].numbers;
-    const auto found = std::ranges::find(shadows, tally::shadow_name({map, field.offset}), &Field::name);
+    const auto found = std::ranges::find(shadows, tally::shadow_name({map, field.offset}, is_by_key), &Field::name);
     if (found != shadows.end() && !is_in_key) return found->offset;
     tokens_.fail(fmt::format("the program does not just add to this field of {}", spec(map).name),
-                 "use counted() on a 64-bit field that only weir_count changes");
+                 "choose a 64-bit field that only weir_count changes, in a map with keys of at most 16 words");
 }
 
 uint32_t FormulaNames::tally() const {

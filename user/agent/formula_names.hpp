@@ -27,6 +27,8 @@ public:
     InMap map(std::string_view name) const;
     /// The global data that has this variable.
     InMap variable(std::string_view name) const;
+    /// Whether it names a constant, and no field of that map.
+    bool is_constant(std::string_view name, uint32_t map) const;
     /// A number in a map's entries: "key", "key.port", "value", "sizes[3]" or "value.sizes[3]".
     Part part(uint32_t map, std::string_view path) const;
     /// Of "visit.packets" and the like.
@@ -34,7 +36,7 @@ public:
     uint32_t twin_of(uint32_t map) const;
     uint32_t tally() const;
     /// Where in the tally a field is counted again.
-    uint32_t shadow_of(uint32_t map, std::string_view path) const;
+    uint32_t shadow_of(uint32_t map, std::string_view path, bool is_by_key = false) const;
 
 private:
     Field typed_part(uint32_t type, std::string_view path, std::string_view whole) const;

@@ -16,6 +16,9 @@ namespace weir::agent {
 namespace witnessing {
 namespace {
 
+/// The tally must stay within reach of an instruction's offset.
+constexpr size_t max_tallied_maps = 256;
+
 void note_helper(Habits& habits, const Helper& helper, const Survey& survey, Pc pc) {
     constexpr auto acts = Helper::moves_packet | Helper::changes_packet | Helper::steers_packet;
     if ((helper.traits & acts) || (helper.map_use & (tail_calls | takes_events | takes_records)) ||
@@ -88,12 +91,21 @@ std::vector<MapIndex> add_twin_maps(const Habits& habits, Maps& specs, std::vect
     return places;
 }
 
-void add_tally_map(const Habits& habits, Maps& specs, std::vector<MapTerms>& maps) {
+std::string latest_key_name(MapIndex map) { return fmt::format("key of {}", map); }
+
+void add_tally_map(const Habits& habits, bool is_by_key, Maps& specs, std::vector<MapTerms>& maps) {
     MapTerms& terms = maps.emplace_back(MapTerms{
         std::string(tally::map_name), MapTerms::Role::local, {}, sizeof(uint32_t), tally::stored(specs.size())});
-    for (const Counter& counter : habits.counters) {
-        terms.numbers.push_back({tally::shadow_name(counter), terms.value_size, sizeof(uint64_t)});
+    const auto add = [&](const std::string& name) {
+        if (std::ranges::count(terms.numbers, name, &Field::name) != 0) return;
+        terms.numbers.push_back({name, terms.value_size, sizeof(uint64_t)});
         terms.value_size += sizeof(uint64_t);
+    };
+    for (const Counter& counter : habits.counters) {
+        add(tally::shadow_name(counter));
+        if (!is_by_key || tally::key_words(specs[counter.first]).empty()) continue;
+        add(latest_key_name(counter.first));
+        add(tally::shadow_name(counter, true));
     }
     specs.push_back({.name = terms.name,
                      .type = BPF_MAP_TYPE_ARRAY,
@@ -111,15 +123,16 @@ public:
 
     Program run() {
         const Pc alone = editor_.new_label();
-        editor_.on_entry(0).add(count(tally::runs)).add(count(tally::running)).load(r3, {r2, 0});
+        editor_.on_entry(0).add(count(tally::running)).load(r3, {r2, 0});
         editor_.on_entry(0).jump_if(r3, Condition::eq, 1, alone).add(count(tally::overlaps)).bind(alone);
         for (const Pc pc : editor_.reached()) {
             const Instruction& instruction = proof_.verified.code()[pc];
             const Helper* helper = helper_called(instruction);
             if (helper && helper->number == BPF_FUNC_map_update_elem) count_update(pc);
+            if (helper && helper->number == BPF_FUNC_map_lookup_elem) note_key(pc);
             if (const auto counter = counter_at(proof_, pc)) count_again(pc, *counter);
             if (std::holds_alternative<Exit>(instruction) && editor_.function_at(pc) == 0)
-                editor_.before(pc).add(count(tally::running, -1));
+                editor_.before(pc).add(count(tally::runs)).add(count(tally::running, -1));
         }
         // From here on it is the agent's own code, which is metered like the rest.
         Program counted = editor_.finish(proof_.verified.program().maps);
@@ -149,14 +162,41 @@ private:
         editor_.after(pc).bind(failed).add(count(tally::refused(map->subject))).bind(done);
     }
 
+    /// Null if the tally does not keep it.
+    const Field* kept(const std::string& name) const {
+        const auto found = std::ranges::find(terms_.numbers, name, &Field::name);
+        return found != terms_.numbers.end() ? &*found : nullptr;
+    }
+
+    /// What is counted next is taken to be for the key that was last asked for.
+    void note_key(Pc pc) {
+        const Value* map = proof_.survey.value(pc, r1);
+        const Field* latest = map ? kept(latest_key_name(map->subject)) : nullptr;
+        if (!latest) return;
+        Snippet& code = editor_.before(pc).set(r3, 0);
+        for (uint32_t index = 0;
+             const Field& word : tally::key_words((*proof_.verified.program().maps)[map->subject])) {
+            code.load(r4, Address{r2, 0} + word.offset, word.size);
+            code.apply(AluOp::mul, r4, static_cast<int32_t>(tally::weight_of(index++))).apply(AluOp::add, r3, r4);
+        }
+        code.apply(AluOp::mod, r3, int32_t{tally::key_modulus}).add(address_of(latest->offset, r4)).store({r4, 0}, r3);
+    }
+
     void count_again(Pc pc, Counter counter) {
-        const auto shadow = std::ranges::find(terms_.numbers, tally::shadow_name(counter), &Field::name);
-        if (shadow == terms_.numbers.end()) return;
+        const Field* shadow = kept(tally::shadow_name(counter));
+        if (!shadow) return;
         const Atomic& addition = std::get<Atomic>(proof_.verified.code()[pc]);
-        const Reg spare = Editor::spare(editor_.live_before(pc), only(addition.src) | only(addition.at.base));
-        const RegisterSet saved = editor_.live_before(pc) & only(spare);
-        editor_.before(pc).add(editor_.saving(pc, saved)).add(address_of(shadow->offset, spare));
-        editor_.before(pc).add_atomically({spare, 0}, addition.src).add(editor_.restoring(pc, saved));
+        const RegisterSet live = editor_.live_before(pc), used = only(addition.src) | only(addition.at.base);
+        const Reg base = Editor::spare(live, used), amount = Editor::spare(live, used | only(base));
+        const RegisterSet saved = live & (only(base) | only(amount));
+        const auto at = [&](const Field& field) { return Address{base, 0} + field.offset; };
+        Snippet& code = editor_.before(pc).add(editor_.saving(pc, saved)).add(address_of(0, base));
+        code.add_atomically(at(*shadow), addition.src);
+        if (const Field* by_key = kept(tally::shadow_name(counter, true))) {
+            code.load(amount, at(*kept(latest_key_name(counter.first)))).apply(AluOp::mul, amount, addition.src);
+            code.add_atomically(at(*by_key), amount);
+        }
+        code.add(editor_.restoring(pc, saved));
     }
 
     const Surveyed proof_;
@@ -169,8 +209,9 @@ Witnesses witnesses_for(const std::vector<AssertionText>& texts, Witnesses wante
         for (FormulaTokens tokens(text.text, text.place); !tokens.next().empty();) {
             const std::string_view name = tokens.take();
             if (tokens.next() != "(") continue;
-            const bool counts =
-                name == "runs" || name == "overlaps" || name == "counted" || name == "stored" || name == "refused";
+            wanted.keys |= name == "misplaced";
+            const bool counts = name == "misplaced" || name == "runs" || name == "overlaps" || name == "counted" ||
+                                name == "stored" || name == "refused";
             if (!counts && name != "twin") continue;
             (counts ? wanted.tally : wanted.twin) = true;
             if (wanted.place.empty() || !counts) wanted.place = text.place;
@@ -194,7 +235,8 @@ void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTe
         twin.maps = add_twin_maps(habits, specs, maps);
         stages.push_back({file, entry, twin});
     }
-    if (wanted.tally) add_tally_map(habits, specs, maps);
+    if (specs.size() > max_tallied_maps) throw Error(wanted.place, "the agent has too many maps for this");
+    if (wanted.tally) add_tally_map(habits, wanted.keys, specs, maps);
 
     Object::Entry whole = object::chain(stages);
     if (whole.refusal) throw Refusal(*whole.refusal);
@@ -210,7 +252,18 @@ void add_witnesses(const Witnesses& wanted, ProgramFile& file, std::vector<MapTe
 }  // namespace
 }  // namespace witnessing
 
-std::string tally::shadow_name(Counter counter) { return fmt::format("{}+{}", counter.first, counter.second); }
+std::string tally::shadow_name(Counter counter, bool is_by_key) {
+    return fmt::format("{}+{}{}", counter.first, counter.second, is_by_key ? " by key" : "");
+}
+
+std::vector<Field> tally::key_words(const MapSpec& map) {
+    constexpr uint32_t most_words = 16;
+    const uint8_t size = map.key_size % 4 == 0 ? 4 : map.key_size % 2 == 0 ? 2 : 1;
+    std::vector<Field> words;
+    if (map.is_global_data || map.key_size > most_words * size) return words;
+    for (uint32_t offset = 0; offset < map.key_size; offset += size) words.push_back({.offset = offset, .size = size});
+    return words;
+}
 
 Habits habits_of(const Program& program) {
     using namespace witnessing;

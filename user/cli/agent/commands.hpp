@@ -7,6 +7,7 @@ int key_command(int argc, char** argv);
 int roster_command(int argc, char** argv);
 int pack_command(int argc, char** argv);
 int inspect_command(int argc, char** argv);
+int harden_command(int argc, char** argv);
 int send_command(int argc, char** argv);
 int collect_command(int argc, char** argv);
 int where_command(int argc, char** argv);

@@ -9,6 +9,7 @@ constexpr Command agent_commands[] = {
     {"roster", "enrol a fleet's hosts, and rotate or revoke their keys", roster_command},
     {"pack", "link, verify and sign an agent, from its manifest", pack_command},
     {"inspect", "explain an agent, and check every signature", inspect_command},
+    {"harden", "try an agent under simulated bad hosts, and propose assertions", harden_command},
     {"send", "start an agent on a journey", send_command},
     {"collect", "check what has come home, and show the answer", collect_command},
     {"where", "ask a journey's hosts which of them has the agent", where_command},

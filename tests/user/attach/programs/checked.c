@@ -1,0 +1,1 @@
+#include "../../cli/run/programs/checked.c"
