@@ -11,6 +11,8 @@ namespace {
 
 /// Of analyses, for each of the two ways of making a certificate quicker to check.
 constexpr unsigned max_trials = 64;
+/// How many times the steps of the plain proof one search for invariants may take.
+constexpr uint64_t max_effort = 16;
 
 /// Finds each invariant by joining round after round into one state, until that stops growing.
 class InvariantFinder : public Guide {
@@ -114,7 +116,12 @@ private:
     bool adopt(const std::set<Pc>& summed, const std::vector<bool>& apart) try {
         InvariantFinder finder(summed);
         Search search{apart, &finder};
-        if (!summed.empty()) analyse(subject_, search);
+        if (!summed.empty()) {
+            // A state that creeps up by a few bytes a round would take the whole budget to sum up a short loop.
+            Constraints hurried = subject_.constraints;
+            hurried.analysis_budget = std::min(hurried.analysis_budget, search_.spent * max_effort);
+            analyse({subject_.program, subject_.code, subject_.graph, hurried}, search);
+        }
         Certificate certificate{{}, {summed.begin(), summed.end()}, std::move(finder.found)};
         for (BlockId id = 0; id < apart.size(); ++id)
             if (apart[id]) certificate.apart.push_back(subject_.graph.blocks[id].first);
