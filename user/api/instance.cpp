@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "user/api/handles.hpp"
+#include "user/api/shortcut/shortcut.hpp"
 #include "user/hook/helper_calls.hpp"
 #include "user/run/supplied.hpp"
 #include "vm/base/error.hpp"
@@ -100,6 +101,8 @@ weir_status weir_instance_run(weir_instance* instance, const void* data, uint32_
         not_null(result, "result");
         if (captured > 0) not_null(data, "data");
         check_captured(captured);
+        for (const uintptr_t gap : weir::jit::gaps_to_prefetch)  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + captured + gap));
         const Busy busy(*instance, Activity::running);
         const auto left = instance->machine.run(0, {static_cast<const uint8_t*>(data), captured, length}, time_ns);
         *result = {left.verdict, left.frame.data(), static_cast<uint32_t>(left.frame.size()), left.length};

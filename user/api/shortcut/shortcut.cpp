@@ -34,7 +34,7 @@ public:
         cc_.lea(spare, x86::ptr(captured_.r64(), -int{Diagram::least_captured}));
         cc_.cmp(spare, max_packet_size - Diagram::least_captured);
         cc_.ja(give_up_);
-        prefetch_next_packet();
+        prefetch_next_packets();
         // A part may add others, which then come after it.
         for (parts_.push_back({root, cc_.newLabel()}); written_ < parts_.size(); ++written_)
             if (!write_part(parts_[written_])) return false;
@@ -59,12 +59,10 @@ private:
         asmjit::Label start;
     };
 
-    /// In a mapped file or a capture ring, it starts soon after this one ends. A prefetch cannot fault, and reads
-    /// nothing that the program can see.
-    void prefetch_next_packet() {
+    void prefetch_next_packets() {
         const x86::Gp size = cc_.newUInt64();
         cc_.mov(size.r32(), captured_);
-        for (const int32_t gap : {28, 76}) cc_.prefetcht0(x86::ptr(data_, size, 0, gap));
+        for (const int32_t gap : gaps_to_prefetch) cc_.prefetcht0(x86::ptr(data_, size, 0, gap));
     }
 
     bool write_part(Part part) {

@@ -9,6 +9,10 @@
 
 namespace weir::jit {
 
+/// From the end of a packet that comes alone. In a mapped file or a capture ring, the next one's headers are at the
+/// first two, and the last has a later page's address translated in good time. A prefetch cannot fault.
+constexpr int32_t gaps_to_prefetch[] = {28, 76, 8192};
+
 using Matcher = int (*)(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept;
 
 /// A `Matcher` that gives the filter's verdict where that is 0 or 1 and easily found, and passes any other packet on
