@@ -11,8 +11,9 @@ $(BUILD)/libweir-userland.a: $(call objects,vm $(filter-out user/cli user/hook,$
 	$(AR) rcsT $@ $^
 
 LIBFUZZER  = $(shell clang-19 -print-file-name=libclang_rt.fuzzer_no_main-$(shell uname -m).a)
-# Packing needs this one file of user/attach, whose unit would bring in user/hook.
-FUZZ_PARTS := $(call objects,tools/fuzz) $(TRAFFIC) $(BUILD)/objects/user/attach/generated.o $(BUILD)/libweir-userland.a
+# Packing and a host's core need these files, whose units would bring in user/hook.
+FUZZ_FILES := $(patsubst %,$(BUILD)/objects/user/%.o,attach/generated domain/bill domain/tree host/visit/settings)
+FUZZ_PARTS := $(call objects,tools/fuzz) $(TRAFFIC) $(FUZZ_FILES) $(BUILD)/libweir-userland.a
 $(addprefix $(BUILD)/weir-,fuzz fuzz-guided fuzz-counted) run-fuzz-planted: LDLIBS += $(AGENT_LIBRARIES)
 $(BUILD)/weir-fuzz: $(FUZZ_PARTS) | filters
 	$(link) $(LIBFUZZER)

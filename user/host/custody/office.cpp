@@ -95,9 +95,9 @@ void Office::serve_until(Time deadline, const std::function<bool()>& is_done) {
     }
 }
 
-void Office::catch_up() {
-    for (const Time deadline = agent::now() + 1min; serve_once(2ms) && agent::now() < deadline;) {
-    }
+void Office::catch_up(const std::function<bool()>& has_enough) {
+    for (const Time start = agent::now(); serve_once(2ms);)
+        if (const Duration taken = agent::now() - start; taken > 1min || (taken > 250ms && has_enough())) break;
     desk_.sweep(agent::now());
 }
 
@@ -106,7 +106,7 @@ std::vector<HostNews> Office::send(const agent::Bundle& launched, Duration wait)
     deliver(desk_.send(launched, agent::now()));
     if (trouble_) return {};
     serve_until(agent::now() + wait, [&] { return desk_.untaken(journey).empty(); });
-    catch_up();
+    catch_up([] { return true; });
 
     const auto untaken = desk_.untaken(journey);
     const agent::Dossier dossier = desk_.open(journey).dossier;
@@ -151,16 +151,16 @@ std::map<PublicKey, agent::Statement> Office::ask(OpenDossier& open, const std::
 agent::Dossier Office::collect(const JourneyId& journey, Duration wait) {
     constexpr Duration wait_for_statements = 1s;
     const Time deadline = agent::now() + wait;
-    catch_up();
     OpenDossier open = desk_.open(journey);
     agent::Progress progress = agent::progress_of(open.dossier);
+    const auto is_settled = [&] {
+        if (desk_.update(open)) progress = agent::progress_of(open.dossier);
+        return progress.is_settled;
+    };
+    catch_up(is_settled);
     // Asking has hosts send again whatever the carrier has lost.
-    for (Duration quiet = 2s; !progress.is_settled && agent::now() < deadline;
-         quiet = std::min<Duration>(2 * quiet, 30s)) {
-        serve_until(std::min(deadline, agent::now() + quiet), [&] {
-            if (desk_.update(open)) progress = agent::progress_of(open.dossier);
-            return progress.is_settled;
-        });
+    for (Duration quiet = 2s; !is_settled() && agent::now() < deadline; quiet = std::min<Duration>(2 * quiet, 30s)) {
+        serve_until(std::min(deadline, agent::now() + quiet), is_settled);
         progress = agent::progress_of(open.dossier);
         if (!progress.is_settled && agent::now() < deadline)
             deliver(desk_.inquire(journey, progress.worth_asking, agent::now()));
@@ -170,7 +170,7 @@ agent::Dossier Office::collect(const JourneyId& journey, Duration wait) {
 }
 
 std::vector<HostNews> Office::where(const JourneyId& journey, Duration wait) {
-    catch_up();
+    catch_up([] { return false; });
     OpenDossier open = desk_.open(journey);
     const std::vector<agent::Destination>& hosts = open.dossier.sent.charter->hosts;
     std::vector<agent::HostIndex> all(hosts.size());

@@ -39,7 +39,8 @@ private:
     /// Returns whether any letter came, or was due.
     bool serve_once(Duration wait);
     void serve_until(Time deadline, const std::function<bool()>& is_done);
-    void catch_up();
+    /// Reads the mail that is there, and does what is due. It soon leaves a backlog, once it `has_enough`.
+    void catch_up(const std::function<bool()>& has_enough);
     /// Returns what was said in reply.
     std::map<PublicKey, agent::Statement> ask(OpenDossier& open, const std::vector<agent::HostIndex>& hosts,
                                               Duration wait);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "user/host/custody/ledger.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
 
@@ -48,10 +49,16 @@ private:
 }  // namespace
 
 Notice notice_for(const HostSettings& settings, const agent::Roster& roster, agent::Time now) {
-    Notice notice{now, cpus_here(), settings.limits.bundle, {}, {}, settings.anonymous};
+    const Ledger ledger(settings.domains);
+    const auto within_domain = [&](Welcome welcome) {
+        welcome.policy.max_memory = std::min(welcome.policy.max_memory, ledger.left(welcome.domain, Resource::memory));
+        return welcome;
+    };
+    Notice notice{now, cpus_here(), settings.limits.bundle};
     for (const Traffic& traffic : settings.traffic) notice.offers.push_back(traffic.offer);
     for (const auto& [key, welcome] : settings.owners)
-        notice.welcomes[key] = roster.has_revoked(key) ? Blob{} : key.seal(agent::encode(welcome));
+        notice.welcomes[key] = roster.has_revoked(key) ? Blob{} : key.seal(agent::encode(within_domain(welcome)));
+    if (settings.anonymous) notice.anonymous = within_domain(*settings.anonymous);
     return notice;
 }
 
