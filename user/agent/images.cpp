@@ -73,6 +73,8 @@ State initial_state(const Cargo& cargo) {
 
 void ImageMaker::operator()(Bytes key, Bytes value) {
     if (is_array(map_) && is_zeros(value)) return;
+    // A table that programs change while it is read can show more entries than it ever held at once.
+    if (entries_.size() == largest_image(map_)) return;
     for (const Bytes part : {key, value}) entries_.insert(entries_.end(), part.begin(), part.end());
 }
 

@@ -47,6 +47,7 @@ public:
           has_assertions_(!bundle.charter->assertions.empty()),
           recall_(recall),
           max_packets_(terms.max_packets),
+          any_stream_(terms.streams.empty() ? 0 : *terms.streams.begin()),
           attachment_(std::make_unique<Attachment>(program_set(*programs_, bundle, terms),
                                                    attach_options(*programs_, bundle, traffic))),
           streams_(
@@ -103,6 +104,9 @@ private:
     Sighting look() {
         const Oversight& oversight = programs_->clearance.oversight;
         streams_.drain();
+        // The kernel's count is for all the streams together, as the findings' is.
+        if (const uint64_t lost = streams_.lost(); lost != lost_before_)
+            events_.streams[any_stream_].lost += lost - std::exchange(lost_before_, lost);
         Sighting sighting{.packets = attachment_->verdicts().packets(), .events = std::exchange(events_, {})};
         sighting.take(oversight.accounts_in(*attachment_->maps()[*oversight.ledger].get(Blob(sizeof(uint32_t)))));
         sighting.is_over = sighting.packets >= max_packets_;
@@ -150,6 +154,8 @@ private:
     bool has_assertions_;
     const Recall& recall_;
     uint64_t max_packets_;
+    MapIndex any_stream_;
+    uint64_t lost_before_ = 0;
     Events events_;
     std::unique_ptr<Attachment> attachment_;
     KernelEvents streams_;

@@ -13,6 +13,9 @@ using agent::Phase;
 
 constexpr agent::Format checkpoint_format{"WEIRSTAY", "a checkpoint"};
 
+/// Snapshots are not billed, since a secret can decide their size. So they must be no way round the limit on bytes.
+constexpr size_t max_culprit_size = 256;
+
 uint64_t milliseconds_of(agent::Time time) { return time.time_since_epoch().count(); }
 
 }  // namespace
@@ -183,6 +186,8 @@ Arguments Visitor::arguments_for(Phase phase) const {
 VisitResult Visitor::leave() {
     VisitResult result{.choice = choice_};
     progress_.findings.testimony = progress_.watch.testimony;
+    for (agent::Snapshot& snapshot : progress_.findings.testimony.snapshots)
+        if (snapshot.culprit.size() > max_culprit_size) snapshot.culprit.clear();
     progress_.findings.is_live = reception_.is_live();
     luggage_.pack(result, services_);
     return result;
