@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tests/filters/frames.hpp"
+#include "tests/user/cli/run/workbench.hpp"
 
 namespace weir::test::visits {
 
@@ -69,22 +70,8 @@ WEIR_SIFT(heard, length, count) {
 WEIR_LICENSE;
 )";
 
-namespace {
-
-/// `pcap_of` says that each was longer on the wire, which programs would see.
-std::string whole_capture(const Frames& frames) {
-    std::string file = pcap_of(frames);
-    for (size_t at = file_header_size; const std::string& frame : frames) {
-        file.replace(at + 12, 4, file, at + 8, 4);
-        at += record_header_size + frame.size();
-    }
-    return file;
-}
-
-}  // namespace
-
 Inn::Inn(const Frames& frames, std::string_view terms, std::string_view policy) {
-    folder.write("in.pcap", whole_capture(frames));
+    folder.write("in.pcap", whole_pcap_of(frames));
     folder.write("policy.toml", policy);
     const Setting settings = Setting::parse(
         fmt::format("traffic.tap.capture = 'in.pcap'\n[alice]\npolicy = 'policy.toml'\n{}", terms), "host.toml");
