@@ -34,8 +34,8 @@ const World& world() {
     return only;
 }
 
-State awkward_state(Random& random) {
-    State state;
+agent::State awkward_state(Random& random) {
+    agent::State state;
     for (uint32_t index = 0; const MapTerms& map : world().terms) {
         MapImage& image = state[index++];
         for (uint8_t key = 0; random.percent(70) && key < 20; key += random.between(1, 2)) {
@@ -56,7 +56,7 @@ struct Received {
 };
 
 void exercise(const Formula& formula, Random random) {
-    const State now = awkward_state(random), before = awkward_state(random);
+    const agent::State now = awkward_state(random), before = awkward_state(random);
     const Circumstances circumstances{awkward_number(random), awkward_number(random), awkward_number(random)};
     const auto evaluation = evaluate(formula, {world().terms, now, before, circumstances});
     require(evaluation.has_value(), "a formula finds a map unknown that is there");
