@@ -1,6 +1,7 @@
 // The owner's commands: `weir-agent send`, `collect`, `where` and `cancel`.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "user/agent/answer/answer.hpp"

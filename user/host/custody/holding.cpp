@@ -1,5 +1,7 @@
 #include "user/host/custody/holding.hpp"
 
+#include <algorithm>
+
 #include "user/agent/answer/wording.hpp"
 #include "user/agent/limits.hpp"
 #include "user/host/custody/guard.hpp"

@@ -1,6 +1,8 @@
 // A host's domains, by name. The store has what they have spent, so a ledger is made afresh whenever one is wanted.
 #pragma once
 
+#include <algorithm>
+
 #include "user/domain/bill.hpp"
 #include "user/host/custody/database.hpp"
 

@@ -4,6 +4,7 @@
 #include <fmt/chrono.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "user/agent/quantities.hpp"

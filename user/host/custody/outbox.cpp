@@ -1,5 +1,7 @@
 #include "user/host/custody/outbox.hpp"
 
+#include <algorithm>
+
 namespace weir::host::outbox {
 namespace {
 

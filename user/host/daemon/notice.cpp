@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "user/host/custody/ledger.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
