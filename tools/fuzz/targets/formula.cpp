@@ -57,7 +57,7 @@ struct Received {
 
 void exercise(const Formula& formula, Random random) {
     const agent::State now = awkward_state(random), before = awkward_state(random);
-    const Circumstances circumstances{awkward_number(random), awkward_number(random), awkward_number(random)};
+    const agent::Circumstances circumstances{awkward_number(random), awkward_number(random), awkward_number(random)};
     const auto evaluation = evaluate(formula, {world().terms, now, before, circumstances});
     require(evaluation.has_value(), "a formula finds a map unknown that is there");
     readings_text(formula, *evaluation, circumstances);
