@@ -131,11 +131,14 @@ HostSettings host_settings_from(const Setting& file, const std::filesystem::path
                           .roster = path_from(roster.require("file"), folder),
                           .store = store_from(file, folder),
                           .roster_signer = agent::public_key_from(roster.require("signed_by")),
-                          .carrier = carrier_from(file.require("carrier"), folder),
-                          .traffic = traffic_from(file.require("traffic"), folder)};
+                          .carrier = carrier_from(file.require("carrier"), folder)};
     if (const auto limits = file.find("limits")) settings.limits = limits_from(*limits);
     if (const auto domains = file.find("domains")) read_domains(*domains, settings);
     read_owners(file, folder, settings);
+    // A host that is only a meeting place needs none.
+    const bool has_meetings =
+        std::ranges::any_of(settings.owners, [](const auto& owner) { return owner.second.meets; });
+    if (file.find("traffic") || !has_meetings) settings.traffic = traffic_from(file.require("traffic"), folder);
     return settings;
 }
 

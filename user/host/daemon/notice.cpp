@@ -26,19 +26,32 @@ std::optional<Welcome> welcome_in(const Notice& notice, const agent::SecretKey& 
     return plain ? std::optional(agent::decode<Welcome>(*plain, "its notice")) : std::nullopt;
 }
 
+/// A rendezvous is judged apart. Any other visit is like the rest, and the empty leg stands for them.
+std::vector<agent::Leg> kinds_of_visit(const agent::Charter& charter, agent::HostIndex host) {
+    const auto has_host = [&](const agent::Stage& stage) { return std::ranges::count(stage.hosts, host) != 0; };
+    if (!charter.rendezvous || !has_host(charter.stages.back())) return {agent::Leg{}};
+    std::vector<agent::Leg> legs{{static_cast<uint16_t>(charter.stages.size() - 1), {host}}};
+    if (std::ranges::count_if(charter.stages, has_host) > 1) legs.emplace_back();
+    return legs;
+}
+
 /// Hosts with the same terms give the same answer, and a fleet's mostly have.
 class Forecaster {
 public:
     Forecaster(const agent::Bundle& bundle, const agent::SecretKey& owner)
         : bundle_(bundle), owner_(owner), size_(agent::Bundle::format.write(bundle).size()) {}
 
-    std::optional<agent::Objection> objection_in(const Notice& notice) {
+    std::optional<agent::Objection> objection_in(const Notice& notice, const std::vector<agent::Leg>& legs) {
         const auto welcome = welcome_in(notice, owner_);
         if (!welcome) return {{"it does not trust this key", "have its operator add " + owner_.public_key().text()}};
         if (size_ > notice.max_bundle) return {{fmt::format("it takes no agent of over {} bytes", notice.max_bundle)}};
-        const Blob terms = agent::encode(*welcome, notice.offers, notice.cpus);
-        if (!judged_.contains(terms)) judged_[terms] = predict_refusal(bundle_, *welcome, notice.offers, notice.cpus);
-        return judged_[terms];
+        for (const agent::Leg& leg : legs) {
+            const Blob terms = agent::encode(*welcome, notice.offers, notice.cpus, leg);
+            if (!judged_.contains(terms))
+                judged_[terms] = predict_refusal(bundle_, *welcome, notice.offers, notice.cpus, leg);
+            if (judged_[terms]) return judged_[terms];
+        }
+        return std::nullopt;
     }
 
 private:
@@ -73,7 +86,8 @@ std::vector<Forecast> forecast(const agent::Bundle& bundle, const agent::SecretK
         const auto posted = carrier.notice_of(host.key);
         if (!posted) continue;
         try {
-            const auto objection = forecaster.objection_in(notice_in(*posted, host));
+            const auto objection = forecaster.objection_in(
+                notice_in(*posted, host), kinds_of_visit(bundle.charter.body, &host - bundle.charter->hosts.data()));
             made = {host.name, objection ? Forecast::Kind::refuses : Forecast::Kind::takes,
                     objection.value_or(agent::Objection{})};
         } catch (const Error& error) {
