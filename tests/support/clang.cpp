@@ -8,7 +8,7 @@ namespace {
 
 std::string compile_in(const Scratch& scratch, const std::string& path, const Clang& clang) {
     const Finished finished =
-        scratch.run(fmt::format("{} {} -target bpf -I '{}' -I/usr/include/x86_64-linux-gnu -c '{}' -o program.o",
+        scratch.run(fmt::format("{} {} -target bpf -I '{}' -I/usr/include/$(uname -m)-linux-gnu -c '{}' -o program.o",
                                 clang.command, clang.flags, std::filesystem::absolute("kernel").string(), path));
     if (finished.status != 0) fail_test(fmt::format("{} failed:\n{}", clang.command, finished.err));
     return scratch.read("program.o");

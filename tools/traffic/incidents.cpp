@@ -1,5 +1,7 @@
 #include "tools/traffic/incidents.hpp"
 
+#include <algorithm>
+
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
