@@ -10,7 +10,13 @@ namespace weir::fuzz {
 namespace formulas {
 namespace {
 
-using namespace agent;  // NOLINT(*-using-namespace): it stays within this file's own namespace.
+using agent::Circumstances;
+using agent::decode;
+using agent::encode;
+using agent::Formula;
+using agent::MapImage;
+using agent::MapTerms;
+using agent::State;
 
 /// The flow counter, with an untyped array besides.
 struct World {
@@ -52,7 +58,7 @@ struct Received {
     Formula formula;
     WEIR_FIELDS(formula)
 
-    void check(const wire::Reader& reader) const { check_formula(formula, world().terms, reader); }
+    void check(const agent::wire::Reader& reader) const { check_formula(formula, world().terms, reader); }
 };
 
 void exercise(const Formula& formula, Random random) {

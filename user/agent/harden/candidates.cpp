@@ -7,6 +7,7 @@
 
 #include "user/agent/admit.hpp"
 #include "user/agent/numbers.hpp"
+#include "user/hook/helper_calls.hpp"
 
 namespace weir::agent::harden {
 namespace {
@@ -44,7 +45,7 @@ public:
 
     std::vector<Candidate> run() {
         for (const MapIndex map : habits_.changed)
-            if (is_own(map) && !prepared_.contains(map)) relate_fields(map);
+            if (is_accountable(map)) relate_fields(map);
         relate_totals();
         if (available_.tally) propose_tallies();
         if (available_.twin) propose_twins();
@@ -57,6 +58,11 @@ private:
 
     bool is_own(MapIndex map) const {
         return holds_entries(spec(map)) && !is_for_assertions(terms(map)) && terms(map).role <= MapTerms::Role::cabinet;
+    }
+    /// Where entries are deleted, a map that is not full now may have been, and nothing then excuses what it refused.
+    bool is_accountable(MapIndex map) const {
+        const auto removes = [](const Helper& helper) { return (helper.map_use & (deletes | queues)) != 0; };
+        return is_own(map) && !prepared_.contains(map) && !calls_helper(subject_.programs, removes);
     }
     bool keeps_only_own_entries(MapIndex map) const {
         const auto writes_it = [&](const Aide& aide) { return aide.writes.contains(map); };
@@ -153,7 +159,7 @@ private:
                     when_full(count.map) + Excuses{overlapping}, "each count is under the key that was asked for",
                     {count.total});
         for (const MapIndex map : habits_.updated) {
-            if (!is_own(map) || prepared_.contains(map)) continue;
+            if (!is_accountable(map)) continue;
             const std::string& name = spec(map).name;
             const std::string stored = fmt::format("stored({})", name);
             add(Cost::tally, growth(map, fmt::format("count({})", name)) + " == " + stored, when_full(map),

@@ -13,7 +13,11 @@ namespace weir::cli {
 namespace hardening {
 namespace {
 
-using namespace agent::harden;  // NOLINT(*-using-namespace): it stays within this file's own namespace.
+using agent::harden::Candidate;
+using agent::harden::Hardening;
+using agent::harden::Round;
+using agent::harden::Score;
+using agent::harden::Weakness;
 using Json = nlohmann::ordered_json;
 
 constexpr std::array<const char*, 3> cost_names = {"nothing", "tally", "twin"};
