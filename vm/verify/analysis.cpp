@@ -17,7 +17,7 @@
 namespace weir {
 namespace {
 
-/// Of the values in the states that wait their turn. Each takes about 80 bytes.
+/// Of the values in the states that wait their turn, or wait to return. Each takes about 80 bytes.
 constexpr size_t max_waiting_values = 4'000'000;
 /// As Linux counts a frame against `stack_size`.
 constexpr uint32_t frame_granule = 32;
@@ -104,7 +104,10 @@ private:
         run_waiting(work, 0, no_block);
         search_.running.pop_back();
         std::vector<State> results;
-        for (auto& [exit, states] : work.returned) std::ranges::move(states.take(), std::back_inserter(results));
+        for (auto& [exit, states] : work.returned) {
+            waiting_values_ -= states.size();
+            std::ranges::move(states.take(), std::back_inserter(results));
+        }
         return results;
     }
 
@@ -201,7 +204,7 @@ private:
             run_branch(work, id, *branch, std::move(state));
         } else if (std::holds_alternative<Exit>(last)) {
             leave_function(block.last, state);
-            add(block.last, work.returned[id], std::move(state), {search_.keep_apart[id]});
+            add_waiting(block.last, work.returned[id], std::move(state), {search_.keep_apart[id]});
         } else if (const auto* call = std::get_if<CallLocal>(&last); call || calls_back(last)) {
             for (State& returned : call ? run_call(block.last, graph_.function_at(call->target), std::move(state))
                                         : run_callbacks(block.last, std::move(state)))
@@ -239,10 +242,8 @@ private:
         const Block& block = graph_.blocks[to];
         state.forget(~block.live);
         const Turn turn = to > from ? Turn{to, 0, to} : Turn{std::max(from, block.loop_end), no_block - to, to};
-        StateSet& waiting = work.waiting[turn];
-        waiting_values_ -= waiting.size();
-        add(block.first, waiting, std::move(state), {search_.keep_apart[to], block.live_slots, block.tested});
-        hold(block.first, waiting);
+        add_waiting(block.first, work.waiting[turn], std::move(state),
+                    {search_.keep_apart[to], block.live_slots, block.tested});
     }
 
     std::vector<State> run_call(Pc pc, size_t function, State state) {
@@ -305,12 +306,14 @@ private:
     std::vector<State> fixed_point(Pc pc, State entry, const Round& round, uint64_t& round_cost) {
         StateSet between_rounds;
         add(pc, between_rounds, entry, {});
+        hold(pc, entry.size());
         for (std::vector<State> work{std::move(entry)}; !work.empty();) {
             State before = std::move(work.back());
             work.pop_back();
+            waiting_values_ -= before.size();
             for (State& after : round(std::move(before))) {
                 round_cost = std::max(round_cost, std::exchange(after.cost, 0));
-                if (const State* grown = absorb(pc, between_rounds, after)) work.push_back(*grown);
+                if (const State* grown = absorb(pc, between_rounds, after)) hold(pc, work.emplace_back(*grown).size());
             }
         }
         return between_rounds.take();
@@ -358,7 +361,8 @@ private:
                 "count its rounds, and leave it at a fixed limit");
         }
         waiting_values_ -= earlier.size();
-        hold(pc, earlier = std::has_single_bit(round) ? std::move(canonical) : StateSet{});
+        earlier = std::has_single_bit(round) ? std::move(canonical) : StateSet{};
+        hold(pc, earlier.size());
     }
 
     uint32_t deepest_stack() const {
@@ -385,8 +389,14 @@ private:
             refuse(pc, "too many paths hold different records, sockets or locks here");
     }
 
-    void hold(Pc pc, const StateSet& states) {
-        waiting_values_ += states.size();
+    void add_waiting(Pc pc, StateSet& set, State state, const StateSet::Rule& rule) {
+        waiting_values_ -= set.size();
+        add(pc, set, std::move(state), rule);
+        hold(pc, set.size());
+    }
+
+    void hold(Pc pc, size_t values) {
+        waiting_values_ += values;
         if (waiting_values_ > max_waiting_values)
             refuse(pc, "too many paths are open at once to keep track of", "let branches meet again sooner");
     }

@@ -35,9 +35,9 @@ bool Step::assume(const Branch& in, bool taken) {
 
 /// Gives a register, and all that is tied to it, a smaller set. Returns false if that leaves nothing.
 bool Step::narrow(Reg reg, const Number& number) {
-    if (number.is_empty()) return false;
-    const Tie tie = state_[reg].tie;
     if (state_[reg].number == number) return true;
+    if (!comparison::has_member(number)) return false;
+    const Tie tie = state_[reg].tie;
     state_[reg].number = number;
     if (tie.group == 0) return true;
 
@@ -52,7 +52,7 @@ bool Step::narrow(Reg reg, const Number& number) {
         ++effort_;
         value.number =
             arithmetic::descended<uint64_t>(value.number, base, value.tie.shift - tie.shift, value.tie.delta);
-        possible &= !value.number.is_empty();
+        possible &= comparison::has_member(value.number);
     });
     return possible;
 }

@@ -13,6 +13,22 @@ struct Operands {
     BasicNumber<Word> right;
 };
 
+/// The least number from `low` upwards that has those bits, if there is one.
+template <class Word>
+constexpr Word first_with(const Bits<Word>& bits, const Word& low) {
+    const Word tail = smeared((low ^ bits.ones) & ~bits.unknown);  // From the highest wrong bit down.
+    const Word mended = (low & ~tail) | (bits.ones & tail);
+    const Word carried = (((low | ~bits.unknown | tail) + Word(1)) & bits.unknown) | bits.ones;
+    return choose(mended >= low, mended, carried);
+}
+
+/// Exact, where `is_empty` misses a range that falls between the numbers that the bits allow. Arithmetic promises
+/// nothing for such a set, and a join would pass its nonsense on to paths that do run, so no state may hold one.
+template <class Word>
+constexpr auto has_member(const BasicNumber<Word>& n) {
+    return n.contains(first_with(n.bits, n.range.low)) || n.contains(first_with(n.bits, n.biased.flipped().low));
+}
+
 /// `range` without `other`, if that is a single number at one of its ends.
 template <class Word>
 constexpr Range<Word> without(const Range<Word>& range, const Range<Word>& other, const Word& stride) {

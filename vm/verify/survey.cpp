@@ -1,9 +1,14 @@
 #include "vm/verify/survey.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace weir {
 namespace {
+
+/// At one instruction. Each visit looks through them all, which the analysis's budget does not count.
+constexpr size_t max_kinds = 512;
 
 Value by_function(Value value, const State& state) {
     if (value.type == Type::stack) value.subject = state.frames[value.subject].function;
@@ -56,6 +61,9 @@ void Survey::before(Pc pc, const State& state) {
     }
     note_debts(seen, state);
     seen.reached = true;
+    if (std::max(seen.values.size(), seen.references.size()) > max_kinds)
+        throw Refusal{Origin{pc}, fmt::format("it meets over {} different maps, records and sockets", max_kinds),
+                      "call this function from fewer places"};
 }
 
 void Survey::note_value(Seen& seen, Reg reg, const Value& value) {

@@ -1,6 +1,7 @@
 #include "tests/support/programs.hpp"
 #include "tests/support/test.hpp"
 #include "vm/runtime/interpreter.hpp"
+#include "vm/verify/survey.hpp"
 
 namespace weir::test {
 namespace {
@@ -60,6 +61,11 @@ constexpr Unsafe unsafe[] = {
     {"ldxb r2, [r1]; add r1, r2; ldxb r0, [r1]; exit", 2, "1 byte at offset 0 to 255"},
     {"ldxsb r2, [r1]; mov r0, 0; jsgt r2, 31, +2; add r1, r2; ldxb r0, [r1]; exit", 4, "offset -128 to 31"},
     {"ldxdw r2, [r1]; mov r0, 0; jgt32 r2, 31, +1; add r1, r2; exit", 3, "moves a pointer to memory by"},
+    // No r4 is from 3 to 5. What was made of it there must not blur r2, and so tie that to r3 and hide the store.
+    {"ldxb r4, [r1]; and r4, 8; mov r2, 2; jlt r4, 3, live; jgt r4, 5, live; mov r2, 0; or r2, r4;"
+     "live: ldxb r6, [r1+1]; mov r3, 1; jne r6, 7, meet; mov r2, 5; mov r3, 6;"
+     "meet: mov r0, 0; jne r3, 1, out; stb [r2], 1; out: exit",
+     14, "not a pointer"},
     {"ldxb r0, [r2]; exit", 0, "the number 32 and not a pointer"},
     {"stb [r10], 0; exit", 0, "outside the stack"},
     {"stb [r10-513], 0; exit", 0, "outside the stack"},
@@ -149,12 +155,62 @@ void paths_are_joined() {
     expect_equal(accepted(assembled(source + "exit", memory_hook, 1)).facts().max_instructions, 60'002U);
 }
 
+void only_possible_outcomes_are_followed() {
+    Random random(3);
+    for (int round = 0; round < 2'000; ++round) {
+        const auto small = [&] { return static_cast<int>(random.below(64)) - 32; };
+        const int mask = small() & small(), ones = small() & small(), above = small(), below = small();
+        const bool is_signed = random.percent(50);
+        bool is_possible = false;
+        for (int64_t byte = INT8_MIN; byte <= INT8_MAX; ++byte) {
+            const int64_t n = (byte & mask) | ones;
+            is_possible |= is_signed ? n > above && n < below
+                                     : static_cast<uint64_t>(n) > static_cast<uint64_t>(above) && n < below;
+        }
+        const std::string source =
+            fmt::format("ldxsb r0, [r1]; and r0, {}; or r0, {}; {} r0, {}, out; jsge r0, {}, out; mov r0, 0; out: exit",
+                        mask, ones, is_signed ? "jsle" : "jle", above, below);
+        const bool is_reached = accepted(assembled(source, memory_hook, 1)).facts().at[5].reached;
+        expect(is_reached || !is_possible, "a possible outcome to be followed, in: " + source);
+        // With the sign in doubt, the known bits do not say that the upper ones are all alike.
+        expect(is_possible || !is_reached || (mask < 0 && ones >= 0), "no other to be, in: " + source);
+    }
+}
+
+/// Each way out of a function keeps a state, with all its caller's stack, until the function is done.
+void returns_count_as_open_paths() {
+    std::string source;
+    for (int at = 1; at <= 480; ++at) source += fmt::format("stb [r10-{}], 0\n", at);
+    source += "call local +1; exit; mov r0, 0\n";
+    for (int way = 0; way < 8'200; ++way) source += "ldxb r2, [r1]; jne r2, 0, +1; exit\n";
+    expect_contains(refusal_of(assembled(source + "exit", memory_hook, 1)).cause, "too many paths are open");
+}
+
+/// The budget does not count what a survey does, which grows with the kinds that an instruction has seen.
+void a_survey_keeps_only_so_many_kinds() {
+    const auto cause_with = [](int sockets) -> std::string {
+        std::string source = "mov r6, r1\n";
+        for (int i = 0; i < sockets; ++i) source += "ldxdw r1, [r6+168]; call local f\n";
+        try {
+            surveyed(assembled(source + "exit; f: mov r2, r1; mov r0, 0; exit", tc_hook));
+            return "";
+        } catch (const Refusal& refusal) {
+            return refusal.cause;
+        }
+    };
+    expect_equal(cause_with(500), "");
+    expect_contains(cause_with(600), "over 512 different");
+}
+
 const Suite accepts("vm/verify/accepts", [] { return rows(safe, is_accepted); });
 const Suite refuses("vm/verify/refuses", [] { return rows(unsafe, is_refused); });
 const Suite whole("vm/verify", [] {
     return Cases{{"constraints are held", constraints_are_held},
                  {"calls nest to the limit", calls_nest_to_the_limit},
-                 {"paths are joined", paths_are_joined}};
+                 {"paths are joined", paths_are_joined},
+                 {"only possible outcomes are followed", only_possible_outcomes_are_followed},
+                 {"returns count as open paths", returns_count_as_open_paths},
+                 {"a survey keeps only so many kinds", a_survey_keeps_only_so_many_kinds}};
 });
 
 }  // namespace
