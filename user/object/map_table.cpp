@@ -64,8 +64,9 @@ bool holds_maps(const MapSpec& map) {
 const char* flaw_in_layout(const MapSpec& map) {
     if (map.lock_offset && *map.lock_offset + sizeof(bpf_spin_lock) > map.value_size)
         return "its lock is not within its value";
-    if (map.is_global_data && (map.type != BPF_MAP_TYPE_ARRAY || map.max_entries != 1))
-        return "global data must be an array of one entry";
+    if (map.is_global_data &&
+        (map.type != BPF_MAP_TYPE_ARRAY || map.max_entries != 1 || map.key_size != sizeof(uint32_t)))
+        return "global data must be an array of one entry, with 4-byte keys";
     if (map.data.size() > (map.is_global_data ? map.value_size : 0))
         return "its data does not fit; make it global, with a value of that size";
     return nullptr;

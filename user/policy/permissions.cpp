@@ -24,8 +24,10 @@ Origin first_use(const Program& program, MapIndex map) {
 
 uint64_t memory_of(const MapSpec& map, unsigned cpus) {
     const MapKind* kind = map_kind(map.type);
+    // The kernel takes the shape of a map's members from a real map, so a template costs as much as one.
+    const MapSpec real{{}, map.type, map.key_size, map.value_size, map.max_entries};
     uint64_t bytes = 0;
-    return __builtin_mul_overflow(map.memory_bytes(), kind && kind->per_cpu ? cpus : 1, &bytes) ? UINT64_MAX : bytes;
+    return __builtin_mul_overflow(real.memory_bytes(), kind && kind->per_cpu ? cpus : 1, &bytes) ? UINT64_MAX : bytes;
 }
 
 void check_map(const Program& program, MapIndex index, const Policy& policy) {
@@ -38,6 +40,9 @@ void check_map(const Program& program, MapIndex index, const Policy& policy) {
     if (!policy.allows(*kind) && !map.is_global_data)
         refuse(fmt::format("is of the kind \"{}\", which is not among the policy's maps", kind->name));
     if (map.pinned) refuse("asks to be pinned, and no policy lets a map outlive its program", "remove its pinning");
+    if (map.flags & BPF_F_ZERO_SEED)
+        refuse("has BPF_F_ZERO_SEED, so its keys could be made to collide, and a look-up to take far over its price",
+               "remove that flag");
     // The proof takes constants as known, so they decide which code is kept, and whether it is accepted at all.
     if (map.frozen && (policy.secret.maps.contains(map.name) || policy.untrusted.maps.contains(map.name)))
         refuse("holds constants, so it cannot be among the policy's secret or untrusted maps",

@@ -21,7 +21,8 @@ constexpr BadDeclaration bad_declarations[] = {
     {"a map within itself", ".map m array_of_maps inner 0", "not an earlier one"},
     {"a lock past the end", ".map m array value 8 lock 5", "not within its value"},
     {"global data in a hash", ".map m hash entries 1 global", "must be an array"},
-    {"too much data", ".map m array value 1 entries 1 global data 1 2", "does not fit"},
+    {"global data with a long key", ".map m array key 0xffffffff value 1 entries 1 global", "4-byte keys"},
+    {"too much data", ".map m array key 4 value 1 entries 1 global data 1 2", "does not fit"},
 };
 
 void maps_are_declared() {

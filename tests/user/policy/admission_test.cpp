@@ -1,5 +1,6 @@
 // Permissions, and what confinement does to programs that keep them.
 #include <fmt/ranges.h>
+#include <linux/bpf.h>
 #include <linux/pkt_cls.h>
 
 #include <algorithm>
@@ -58,6 +59,22 @@ void the_ledger_is_no_member() {
     maps.back().members[0].name = Ledger::name;
     programs[0].maps = std::make_shared<const Maps>(maps);
     expect_contains(denied(programs, observing_policy()).cause, "one of weir's own maps");
+}
+
+Refusal denied_with(const MapSpec& map) {
+    std::vector<Program> programs = programs_of(NEXT);
+    programs[0].maps = std::make_shared<const Maps>(Maps{map});
+    return denied(programs, observing_policy());
+}
+
+void a_template_is_charged() {
+    MapSpec model{"model", BPF_MAP_TYPE_ARRAY, 4, 8, 1 << 28};
+    model.is_template = true;
+    expect_contains(denied_with(model).cause, "its maps take 2147483648 bytes");
+}
+
+void keys_cannot_be_made_to_collide() {
+    expect_contains(denied_with({"table", BPF_MAP_TYPE_HASH, 4, 8, 16, BPF_F_ZERO_SEED}).cause, "BPF_F_ZERO_SEED");
 }
 
 struct Ending {
@@ -150,6 +167,8 @@ void holds_of_generated_programs() {
 
 const Suite admission_suite("user/policy/admission", [] {
     Cases cases{{"the ledger is no member", the_ledger_is_no_member},
+                {"a template is charged", a_template_is_charged},
+                {"keys cannot be made to collide", keys_cannot_be_made_to_collide},
                 {"generated programs keep their results", holds_of_generated_programs<fuzz::check_preservation>},
                 {"generated programs leak nothing", holds_of_generated_programs<fuzz::check_non_interference>}};
     for (const Cases& more :
