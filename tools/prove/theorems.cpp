@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <array>
+
 #include "tools/prove/claims.hpp"
 #include "tools/prove/contracts.hpp"
 #include "vm/isa/opcodes.hpp"
@@ -25,6 +27,24 @@ void making() {
         const BasicNumber<Plain> set{{bits.ones, bits.unknown}, {range.low, range.high}, {biased.low, biased.high}};
         show(set.contains(x & low_bits<Plain>(8 * size.meaning)));
     }
+}
+
+/// What `first_with` promises, in three parts, given a member that is not below `low`.
+std::array<Truth, 3> first_is_found(const Sample<Plain>& x, const Plain& low) {
+    const Plain first = comparison::first_with(x.set.bits, low);
+    return {(first & ~x.set.bits.unknown) == x.set.bits.ones, implies(low <= x.value, low <= first),
+            implies(low <= x.value, first <= x.value)};
+}
+
+void finding_the_first() {
+    for (const Truth& part : first_is_found(any_sample<Plain>("x"), Plain(input("low", 64)))) show(part);
+}
+
+void finding_a_member() {
+    const auto x = any_sample<Plain>("x");
+    for (const Plain& low : {x.set.range.low, x.set.biased.flipped().low})
+        for (const Truth& part : first_is_found(x, low)) assume(part);
+    show(comparison::has_member(x.set), Theory::integers);
 }
 
 void joining() {
@@ -90,8 +110,14 @@ void descent() {
 }  // namespace
 
 Claims theorems() {
-    Claims claims{{"reading a set", reading}, {"making a set", making},        {"join", joining},
-                  {"widened", widening},      {"extend_sign", sign_extension}, {"descended", descent}};
+    Claims claims{{"reading a set", reading},
+                  {"making a set", making},
+                  {"join", joining},
+                  {"widened", widening},
+                  {"extend_sign", sign_extension},
+                  {"descended", descent},
+                  {"member: first_with", finding_the_first},
+                  {"member: has_member", finding_a_member}};
     for (const Width width : {Width::w64, Width::w32}) {
         const auto named = [&](std::string_view name) { return fmt::format("{}, {}-bit", name, bits_in(width)); };
         for (const auto& row : opcodes::alu)
