@@ -26,7 +26,7 @@ constexpr Section sections[] = {
     {"learn", measure_learning},      {"files", measure_files},       {"programs", measure_programs},
     {"verifier", measure_verifier},   {"rewrites", measure_rewrites}, {"assertions", measure_assertions},
     {"harden", measure_hardening},    {"sandbox", measure_sandbox},   {"certificates", measure_certificates},
-    {"live", measure_live},           {"attach", measure_attach},
+    {"live", measure_live},           {"attach", measure_attach},     {"agents", measure_agents},
 };
 
 std::vector<Section> sections_named(std::span<char*> names) {

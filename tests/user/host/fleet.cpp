@@ -8,8 +8,6 @@
 namespace weir::test {
 namespace {
 
-constexpr std::string_view ready_event = R"("event":"ready")";
-
 /// It is big-endian, as a pcap file may be.
 traffic::Buffer udp_capture(uint64_t packets) {
     traffic::Buffer file;
@@ -22,52 +20,23 @@ traffic::Buffer udp_capture(uint64_t packets) {
     return file;
 }
 
+process::Deployment deployed(const Fleet& fleet, const Scratch& scratch) {
+    fleet.write_to(scratch);
+    return {std::filesystem::canonical("/proc/self/exe").parent_path() / "weir-agent", scratch / ""};
+}
+
 }  // namespace
 
-RunningFleet::RunningFleet(const std::vector<std::string>& enrolled) : Fleet(enrolled) {
-    write_to(scratch);
+RunningFleet::RunningFleet(const std::vector<std::string>& enrolled)
+    : Fleet(enrolled), deployment_(deployed(*this, scratch)) {
     agent::replace_whole(scratch / "in.pcap", udp_capture(packets).view());
-    scratch.write("home/fleet.toml", "carrier = \"../spool\"\n");
     for (const auto& [name, key] : hosts) configure(name, {});
 }
 
-void RunningFleet::configure(const std::string& host, const Terms& terms) const {
-    scratch.write(host + ".toml",
-                  fmt::format(R"(name = "{0}"
-key = "{0}.key"
-roster = {{ file = "home/roster", signed_by = "{1}" }}
-store = "{0}.store"
-carrier = {2}
-[traffic.uplink]
-{3}
-[owners.alice]
-key = "{1}"
-{4}
-)",
-                              host, owner.public_key().text(), terms.carrier, terms.traffic, terms.welcome));
-}
-
-void RunningFleet::launch_host(const std::string& host) {
-    const auto program = std::filesystem::canonical("/proc/self/exe").parent_path() / "weir-agent";
-    running_.try_emplace(
-        host, process::Command{
-                  {program, "host", scratch / (host + ".toml")}, scratch / (host + ".out"), scratch / (host + ".log")});
-}
-
-void RunningFleet::start(const std::string& host) {
-    launch_host(host);
-    await(host, ready_event);
-}
-
 void RunningFleet::start_all() {
-    for (const auto& [name, key] : hosts) launch_host(name);
-    for (const auto& [name, key] : hosts) await(name, ready_event);
-}
-
-int RunningFleet::stop(const std::string& host, int signal) {
-    auto stopped = running_.extract(running_.find(host));
-    kill(stopped.mapped().id(), signal);
-    return stopped.mapped().finish().status;
+    process::Words names;
+    for (const auto& [name, key] : hosts) names.push_back(name);
+    deployment_.start(names);
 }
 
 agent::Bundle RunningFleet::pack(std::string_view manifest, std::string_view source) const {

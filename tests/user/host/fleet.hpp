@@ -6,10 +6,8 @@
 //     fleet.run("weir-agent send agent.agent && weir-agent collect --wait 30s");
 #pragma once
 
-#include <csignal>
-
 #include "tests/user/agent/fixture.hpp"
-#include "tools/process/child.hpp"
+#include "tools/process/deployment.hpp"
 
 namespace weir::test {
 
@@ -19,27 +17,21 @@ public:
     /// Every host offers in.pcap, which has this many UDP packets of 60 bytes.
     static constexpr uint64_t packets = 100;
 
-    /// What a host's file says. Each is TOML.
-    struct Terms {
-        std::string carrier = "\"spool\"";
-        std::string traffic = "capture = \"in.pcap\"";
-        /// The rest of [owners.alice], and then any further tables.
-        std::string welcome = R"(policy = { hooks = ["xdp", "tc", "socket"], actions = ["observe"] })";
-    };
+    using Terms = process::Deployment::Terms;
 
     /// No host is started yet.
     explicit RunningFleet(const std::vector<std::string>& enrolled = {"a", "b", "c"});
 
-    void configure(const std::string& host, const Terms& terms) const;
+    void configure(const std::string& host, const Terms& terms) const { deployment_.configure(host, terms); }
     /// Returns once it is ready. Its log starts afresh.
-    void start(const std::string& host);
+    void start(const std::string& host) { deployment_.start({host}); }
     void start_all();
     /// Returns its status, as wait(2) has it.
-    int stop(const std::string& host, int signal = SIGTERM);
+    int stop(const std::string& host, int signal = SIGTERM) { return deployment_.stop(host, signal); }
 
     /// Waits until its log has that text.
-    void await(const std::string& host, std::string_view text) const { running_.at(host).await(text); }
-    std::string log_of(const std::string& host) const { return scratch.read(host + ".log"); }
+    void await(const std::string& host, std::string_view text) const { deployment_.process_of(host).await(text); }
+    std::string log_of(const std::string& host) const { return deployment_.log_of(host); }
 
     /// Writes agent.agent too.
     agent::Bundle pack(std::string_view manifest, std::string_view source = counter_source) const;
@@ -49,9 +41,7 @@ public:
     Scratch scratch;
 
 private:
-    void launch_host(const std::string& host);
-
-    std::map<std::string, process::Child> running_;
+    process::Deployment deployment_;
 };
 
 }  // namespace weir::test
