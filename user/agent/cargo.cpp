@@ -38,6 +38,8 @@ namespace {
 constexpr Format cargo_format{"WEIRCODE", "an agent's programs"};
 constexpr std::string_view cargo_place = "the agent's programs";
 constexpr size_t max_cargo_programs = 256;
+/// A host keeps buffers for each, and for a perf event array on every CPU, which `max_memory` does not count.
+constexpr ptrdiff_t max_cargo_streams = 16;
 constexpr size_t max_cargo_members = 1 << 16;  ///< Of all its maps together.
 
 struct PackedProgram {
@@ -147,6 +149,8 @@ void check_map_terms(const MapSpec& map, const MapTerms& terms) {
 /// Maps are nested and filled as the object reader does it, and so under its checks.
 Maps checked_maps(Maps maps, const std::set<std::string_view>& programs, const Charter& charter) {
     require_of_cargo(maps.size() <= object::MapTable::max_maps, "there are over {} maps", +object::MapTable::max_maps);
+    require_of_cargo(std::ranges::count_if(maps, carries_events) <= max_cargo_streams, "over {} maps carry events",
+                     max_cargo_streams);
     require_of_cargo(maps.size() == charter.maps.size(), "their maps are not those of the charter");
     object::MapTable table(cargo_place);
     table.maps = std::move(maps);

@@ -82,6 +82,12 @@ MapImage ImageMaker::finish() const {
     std::vector<ImageEntry> entries;
     for (Bytes rest = entries_; !rest.empty(); rest = rest.subspan(map_.key_size + map_.value_size))
         entries.push_back({rest.first(map_.key_size), rest.subspan(map_.key_size, map_.value_size)});
+    // The kernel starts a trie again if a program deletes the key that it has reached.
+    if (map_.type == BPF_MAP_TYPE_LPM_TRIE) {
+        std::ranges::stable_sort(entries, std::ranges::lexicographical_compare, &ImageEntry::key);
+        const auto repeats = std::ranges::unique(entries, std::ranges::equal, &ImageEntry::key);
+        entries.erase(repeats.begin(), repeats.end());
+    }
     return image_of(std::move(entries));
 }
 

@@ -1,6 +1,7 @@
 // From manifests to bundles.
 #include <fmt/format.h>
 
+#include <linux/bpf.h>
 #include <netinet/in.h>
 
 #include <algorithm>
@@ -322,6 +323,14 @@ constexpr Contraband contraband[] = {
      "not as the charter describes"},
     {"a map that the charter lacks", [](auto&, auto&, auto& charter) { charter.maps.pop_back(); },
      "not those of the charter"},
+    {"more streams than a host keeps buffers for",
+     [](auto&, auto& maps, auto& charter) {
+         for (char letter = 'a'; letter <= 'q'; ++letter) {
+             maps.push_back({{letter}, BPF_MAP_TYPE_PERF_EVENT_ARRAY, 4, 4});
+             charter.maps.push_back({.name = {letter}, .key_size = 4, .value_size = 4});
+         }
+     },
+     "over 16 maps carry events"},
     {"a pinned map", [](auto&, auto& maps, auto&) { maps[1].pinned = true; }, "pinned"},
     {"a lock outside the value", [](auto&, auto& maps, auto&) { maps[1].lock_offset = UINT32_MAX; }, "its lock"},
     {"data beyond the value", [](auto&, auto& maps, auto&) { maps.back().data.resize(100); }, "does not fit"},
