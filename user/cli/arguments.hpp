@@ -45,8 +45,25 @@ inline CLI::Option* add_stage_option(CLI::App& app, std::vector<std::string>& st
         ->allow_extra_args(false);
 }
 
+/// CLI11 would list what each option needs and excludes, which buries its meaning. An error says that when it matters.
+struct HelpFormatter : CLI::Formatter {
+    std::string make_option_opts(const CLI::Option* option) const override {
+        if (option->get_positional() || option->get_type_size() == 0) return "";
+        const bool repeats = option->get_expected_max() > 1;
+        return " " + option->get_type_name() + (repeats ? " ..." : "");
+    }
+
+    std::string make_option_desc(const CLI::Option* option) const override {
+        if (option->get_required() && !option->get_positional()) return option->get_description() + " (required)";
+        const std::string preset = option->get_default_str();
+        return option->get_description() + (preset.empty() ? "" : " (" + preset + ")");
+    }
+};
+
 /// Returns false if the user asked only for help, which it has then printed.
 inline bool parse_arguments(CLI::App& app, int argc, char** argv) try {
+    app.formatter(std::make_shared<HelpFormatter>());
+    for (CLI::App* command : app.get_subcommands({})) command->formatter(app.get_formatter());
     app.parse(argc, argv);
     return true;
 } catch (const CLI::Success& help) {

@@ -28,6 +28,7 @@ struct Tool {
     std::string_view summary;
     std::span<const Command> commands;
     std::string_view remedy_for_flags;  ///< For one that comes where a command should.
+    std::string_view examples;
 
     int run(int argc, char** argv) const {
         const std::string_view word = argc > 1 ? argv[1] : "";
@@ -43,8 +44,9 @@ struct Tool {
 
     std::string help() const {
         std::string text = fmt::format("{0}: {1}\n\nUsage: {0} COMMAND [ARGUMENTS]\n\n", name, summary);
-        for (const Command& command : commands) text += fmt::format("  {:7} {}\n", command.name, command.summary);
-        return text + fmt::format("\n{0} COMMAND --help describes each, and {0} --version prints the version.\n", name);
+        for (const Command& command : commands) text += fmt::format("  {:7}  {}\n", command.name, command.summary);
+        text += fmt::format("\n{0} COMMAND --help describes each, and {0} --version prints the version.\n", name);
+        return text + fmt::format("\nExamples:{}", examples);
     }
 
     int run_without_command(std::string_view word) const {

@@ -288,7 +288,16 @@ std::string dump_help() {
             help += fmt::format("{:{}}{}\n", forms, column, flag.help);
         }
     }
-    return help;
+    return help + R"(
+Tests look through VLAN tags and IPv6 extension headers. host, net and port also take @FILE, a list.
+Exits with 0 when the input ends, -c is reached or a signal stops it, and with 1 for any error.
+
+Examples:
+  weir dump -r in.pcap 'tcp port 443 and host 192.0.2.1'
+  weir dump -r in.pcapng.zst -w bad.pcapng net @blocked.txt
+  weir dump -r in.pcap --explain 7 udp port 53
+  weir dump -i eth0 -C 100 -W 50 -w eth0.pcap not port 22
+)";
 }
 
 }  // namespace weir::cli

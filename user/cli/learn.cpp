@@ -23,6 +23,14 @@ struct LearnArguments {
     bool has_examples() const { return !like.empty(); }
 };
 
+constexpr const char* learn_footer =
+    R"(Give -r with --like, or --wanted with --unwanted. weir dump -# numbers a capture's packets.
+Exits with 0 if it prints an expression, 1 if no short one tells the packets apart, and 2 if it cannot proceed.
+
+Examples:
+  weir learn -r in.pcap --like 3,17,22
+  weir learn --wanted flood.pcap --unwanted quiet.pcap --ignore src-host)";
+
 std::optional<LearnArguments> parse_learn_arguments(int argc, char** argv) {
     LearnArguments arguments;
     double percent = 100 * arguments.options.tolerance;
@@ -44,6 +52,7 @@ std::optional<LearnArguments> parse_learn_arguments(int argc, char** argv) {
     app.add_option("--tolerance", percent, "how many of the labelled packets it may get wrong (1)")
         ->type_name("PERCENT");
     app.add_flag("--json", arguments.json, "report as JSON");
+    app.footer(learn_footer);
     if (!parse_arguments(app, argc, argv)) return std::nullopt;
 
     if (!*capture && !*wanted)

@@ -65,6 +65,8 @@ int list_command(int argc, char** argv) {
     CLI::App app("Shows what weir has attached in this network namespace, in the order that it runs.", "weir list");
     add_target_option(app, selection.target);
     app.add_flag("--json", json, "list as JSON");
+    app.footer(
+        "Exits with 0 when done, and 2 if it cannot proceed.\n\nExamples:\n  weir list\n  weir list --dev eth0 --json");
     if (!parse_arguments(app, argc, argv)) return exit_done;
 
     const std::vector<Listed> attachments = list_attachments(pins_folder(), selection);
@@ -87,6 +89,9 @@ int detach_command(int argc, char** argv) {
     app.add_option("NAME", selection.name, "its name or id, as weir list shows them")->type_name("");
     add_target_option(app, selection.target);
     app.add_flag("--all", all, "every one that fits, however many that is");
+    app.footer(
+        "Exits with 0 when done, and 2 if it cannot proceed.\n\n"
+        "Examples:\n  weir detach count_flows\n  weir detach --dev eth0 --all");
     if (!parse_arguments(app, argc, argv)) return exit_done;
     if (selection.name.empty() && selection.target.empty() && !all)
         throw Error("detach", "nothing is named", "give a NAME, --dev IF or --all");

@@ -72,7 +72,9 @@ int translate(CLI::App& app, int argc, char** argv, const Form& form) {
 int asm_command(int argc, char** argv) {
     CLI::App app("Turns eBPF assembly into raw bytecode, or a classic listing into the form of tcpdump -ddd.",
                  "weir asm");
-    app.footer("Example:\n  echo 'mov r0, 0; exit' | weir asm - -o drop.bin");
+    app.footer(
+        "Exits with 0 when done, 1 if the program is refused, and 2 if it cannot proceed.\n\n"
+        "Examples:\n  echo 'mov r0, 0; exit' | weir asm - -o drop.bin\n  tcpdump -d 'tcp port 80' | weir asm -");
     return translate(app, argc, argv, Form::bytecode);
 }
 
@@ -82,8 +84,9 @@ int disasm_command(int argc, char** argv) {
     Form form = Form::assembly;
     app.add_flag_callback("--graph", [&] { form = Form::graph; }, "draw the flow graph, for Graphviz");
     app.footer(
-        "Examples:\n  tcpdump -ddd 'tcp port 80' | weir disasm --ebpf -\n  weir disasm flows.o --graph | dot -Tsvg > "
-        "flows.svg");
+        "Exits with 0 when done, 1 if the program is refused, and 2 if it cannot proceed.\n\n"
+        "Examples:\n  tcpdump -ddd 'tcp port 80' | weir disasm --ebpf -\n"
+        "  weir disasm flows.o --graph | dot -Tsvg >flows.svg");
     return translate(app, argc, argv, form);
 }
 

@@ -146,11 +146,11 @@ int harden_command(int argc, char** argv) {
         ->type_name("N");
     app.add_option("--at-most", most,
                    "the code that proposals may add: nothing, a tally, or a twin, which runs it twice")
-        ->check(CLI::IsMember(hardening::cost_names))
-        ->type_name("");
+        ->check(CLI::IsMember(hardening::cost_names).description(""))
+        ->type_name("CODE");
     app.add_flag("--json", json, "report as JSON");
     app.footer(
-        "The exit status is 1 if an assertion fails at an honest host.\n\n"
+        "Exits with 0 when done, 1 if an assertion fails at an honest host, and 2 if it cannot proceed.\n\n"
         "Example:\n  weir-agent harden retransmits.toml -r usual.pcap");
     if (!parse_arguments(app, argc, argv)) return exit_done;
     check_one_reader((manifest == "-") + (capture == "-"));

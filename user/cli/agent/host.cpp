@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* host_footer =
     R"(It logs lines of JSON on standard error. SIGINT and SIGTERM suspend its visits, which
-resume when it starts again. Exits with 0 then, and with 2 if it cannot start.
+resume when it starts again.
+Exits with 0 after such a signal, and with 2 if it cannot start.
 
 Example:
   weir-agent host /etc/weir/host.toml
@@ -32,6 +33,7 @@ Example:
   policy = "observer.toml")";
 
 constexpr const char* status_footer = R"(Run it as the host's user. The host need not be running.
+Exits with 0 when done, and 2 if it cannot proceed.
 
 Example:
   weir-agent status /etc/weir/host.toml --json)";

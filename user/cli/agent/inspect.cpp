@@ -188,7 +188,9 @@ int inspect_command(int argc, char** argv) {
         ->required();
     app.add_flag("--json", json, "print JSON");
     home.add_options(app, Home::with_key | Home::with_roster);
-    app.footer("The exit status is 1 if it has a flaw.\n\nExample:\n  weir-agent inspect retransmits.agent");
+    app.footer(
+        "Exits with 0 if it is sound, 1 if it has a flaw, and 2 if it cannot proceed.\n\n"
+        "Example:\n  weir-agent inspect retransmits.agent");
     if (!parse_arguments(app, argc, argv)) return exit_done;
 
     const agent::Blob bytes = agent::read_whole(path, max_inspected_size);

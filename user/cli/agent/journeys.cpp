@@ -40,7 +40,9 @@ Examples:
   weir-agent collect retransmits --json
   weir-agent collect 3fa85f64 --out returned.agent   keep the evidence, for inspect)";
 
-constexpr const char* where_footer = R"(Examples:
+constexpr const char* where_footer = R"(Exits with 0 when done, and 2 if it cannot proceed.
+
+Examples:
   weir-agent where
   weir-agent where --list)";
 

@@ -50,7 +50,9 @@ int key_command(int argc, char** argv) {
     app.add_flag("--rotate", arguments.rotates, "put a new key in the file, and keep the old for journeys under way");
     app.add_option("--tpm", arguments.tpm, "seal it in a TPM 2.0, such as device:/dev/tpmrm0")->type_name("TCTI");
     arguments.home.add_options(app, 0);
-    app.footer("Examples:\n  weir-agent key\n  weir-agent key --out /etc/weir/host.key --tpm device:/dev/tpmrm0");
+    app.footer(
+        "Exits with 0 when done, and 2 if it cannot proceed.\n\n"
+        "Examples:\n  weir-agent key\n  weir-agent key --out /etc/weir/host.key --tpm device:/dev/tpmrm0");
     if (!parse_arguments(app, argc, argv)) return exit_done;
     if (app.count("--tpm") != 0 && arguments.tpm.value_or("").empty()) throw Error("--tpm", "it is empty");
     if (app.count("--out") != 0 && (arguments.out.empty() || arguments.out == "-"))

@@ -19,8 +19,14 @@ constexpr Command agent_commands[] = {
     {"evict", "end an agent's stay at a host", evict_command},
 };
 
+constexpr std::string_view agent_examples = R"(
+  weir-agent pack retransmits.toml
+  weir-agent send retransmits.agent
+  weir-agent collect --wait 60s
+)";
+
 constexpr Tool agent_tool{"weir-agent", "sends programs round a fleet's kernels, and checks what comes back",
-                          agent_commands, "options go after the command"};
+                          agent_commands, "options go after the command", agent_examples};
 
 }  // namespace
 }  // namespace weir::cli

@@ -38,7 +38,9 @@ int pack_command(int argc, char** argv) {
     app.add_flag("-q,--quiet", quiet, "print nothing but errors");
     app.add_flag("--json", json, "print JSON");
     home.add_options(app, Home::with_key | Home::with_roster);
-    app.footer("Example:\n  weir-agent pack retransmits.toml");
+    app.footer(
+        "Exits with 0 when done, 1 if its programs are refused, and 2 if it cannot proceed.\n\n"
+        "Example:\n  weir-agent pack retransmits.toml");
     if (!parse_arguments(app, argc, argv)) return exit_done;
     if (out.empty() && path == "-")
         throw Error("standard input", "it has no name to give the agent's file", "add --out");

@@ -111,31 +111,38 @@ void edit_roster(std::string_view verb, const RosterArguments& arguments) {
     fmt::print(stderr, "wrote serial {} of {}; copy it to each host\n", roster->serial, printable(path.string()));
 }
 
+constexpr const char* roster_statuses = "Exits with 0 when done, and 2 if it cannot proceed.";
+
 void add_roster_verbs(CLI::App& app, RosterArguments& arguments) {
-    const auto verb = [&](const char* name, const char* help, const char* subject = nullptr) {
+    const auto verb = [&](const char* name, const char* help, const char* example) {
         CLI::App* command = app.add_subcommand(name, help);
-        if (subject) command->add_option(subject, arguments.name)->required();
         arguments.home.add_options(*command, Home::with_key | Home::with_roster);
+        return command->footer(fmt::format("{}\n\nExample:\n  weir-agent roster {}{}", roster_statuses, name, example));
+    };
+    const auto with_name = [&](CLI::App* command) {
+        command->add_option("NAME", arguments.name, "the host's name")->required();
         return command;
     };
     const auto with_key = [&](CLI::App* command) {
-        command->add_option("KEY", arguments.key, "what weir-agent key printed on that host")->required();
+        with_name(command)->add_option("KEY", arguments.key, "what weir-agent key printed on that host")->required();
         return command;
     };
-    with_key(verb("add", "enrol a host", "NAME"))
+    with_key(verb("add", "enrol a host", " web1 weir:KEY --label web"))
         ->add_option("--label", arguments.labels, "a label by which manifests can choose it")
         ->type_name("LABEL")
         ->delimiter(',')
         ->allow_extra_args(false);
-    verb("label", "give a host these labels, and no others", "NAME")
-        ->add_option("LABEL", arguments.labels)
+    with_name(verb("label", "give a host these labels, and no others", " web1 web edge"))
+        ->add_option("LABEL", arguments.labels, "a label by which manifests can choose it")
         ->delimiter(',');
-    with_key(verb("rotate", "give a host a new key; journeys under way keep to the old", "NAME"))
+    with_key(verb("rotate", "give a host a new key; journeys under way keep to the old", " web1 weir:NEW_KEY"))
         ->add_flag("--revoke", arguments.revokes, "the old one was stolen: revoke it");
-    verb("revoke", "refuse a host's key or an owner's for ever", "NAME|KEY");
-    verb("remove", "take a host out, so that it can be enrolled again later", "NAME");
-    verb("sign", "sign it with your newest key, which hosts must then name as signed_by");
-    verb("show", "list the hosts and the revoked keys")->add_flag("--json", arguments.json, "print JSON");
+    verb("revoke", "refuse a host's key or an owner's for ever", " web1")
+        ->add_option("NAME|KEY", arguments.name, "a host's name, or any public key")
+        ->required();
+    with_name(verb("remove", "take a host out, so that it can be enrolled again later", " web1"));
+    verb("sign", "sign it with your newest key, which hosts must then name as signed_by", "");
+    verb("show", "list the hosts and the revoked keys", " --json")->add_flag("--json", arguments.json, "print JSON");
 }
 
 }  // namespace
@@ -146,8 +153,8 @@ int roster_command(int argc, char** argv) {
     arguments.home.add_options(app, Home::with_key | Home::with_roster);
     add_roster_verbs(app, arguments);
     app.require_subcommand(0, 1);
-    app.footer(
-        "Examples:\n  weir-agent roster add web1 weir:KEY --label web\n  weir-agent roster rotate web1 weir:NEW_KEY");
+    app.footer(roster_statuses + std::string("\n\nExamples:\n  weir-agent roster add web1 weir:KEY --label web\n  "
+                                             "weir-agent roster rotate web1 weir:NEW_KEY"));
     if (!parse_arguments(app, argc, argv)) return exit_done;
 
     const std::string verb = app.get_subcommands().empty() ? "show" : app.get_subcommands().front()->get_name();
