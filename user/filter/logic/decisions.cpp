@@ -115,12 +115,25 @@ std::optional<bool> Decisions::answer_to(FormulaId id, std::span<const Answer> k
 }
 
 bool Decisions::may_select(std::vector<Answer> given) const {
-    int64_t budget = search_budget;
-    return search(first_, given, budget);
+    Search state{hopeful_steps(given), std::move(given), search_budget};
+    return search(first_, state);
 }
 
-bool Decisions::search(StepId from, std::vector<Answer>& path, int64_t& budget) const {
-    while (from > selected && (budget -= std::ssize(path) + 1) > 0) {
+/// Those from which some way leads to `selected`, if nothing is known but `given`. A search of the others could take
+/// time that is exponential, only to fail.
+std::vector<bool> Decisions::hopeful_steps(std::span<const Answer> given) const {
+    std::vector<bool> hopeful(steps_.size());
+    hopeful[selected] = true;
+    for (StepId id = selected + 1; id < steps_.size(); ++id) {
+        const std::optional<bool> holds = answer_to(steps_[id].test, given);
+        hopeful[id] = (holds != false && hopeful[steps_[id].yes]) || (holds != true && hopeful[steps_[id].no]);
+    }
+    return hopeful;
+}
+
+bool Decisions::search(StepId from, Search& state) const {
+    auto& [hopeful, path, budget] = state;
+    while (from > selected && hopeful[from] && (budget -= std::ssize(path) + 1) > 0) {
         const Step& step = steps_[from];
         if (const std::optional<bool> holds = answer_to(step.test, path)) {
             from = *holds ? step.yes : step.no;
@@ -128,12 +141,12 @@ bool Decisions::search(StepId from, std::vector<Answer>& path, int64_t& budget) 
         }
         for (const bool holds : {true, false}) {
             path.push_back({step.test, holds});
-            if (search(holds ? step.yes : step.no, path, budget)) return true;
+            if (search(holds ? step.yes : step.no, state)) return true;
             path.pop_back();
         }
         return false;
     }
-    return from != rejected;
+    return hopeful[from];
 }
 
 }  // namespace weir::filter

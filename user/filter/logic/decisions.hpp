@@ -32,12 +32,19 @@ public:
     bool may_select(std::vector<Answer> given) const;
 
 private:
+    struct Search {
+        std::vector<bool> hopeful;
+        std::vector<Answer> path;
+        int64_t budget;
+    };
+
     StepId expand(FormulaId id, StepId yes, StepId no);
     void take_short_cuts();
     void drop_idle_steps();
     StepId skip_known(StepId from, std::span<const Answer> known) const;
     std::optional<bool> answer_to(FormulaId id, std::span<const Answer> known) const;
-    bool search(StepId from, std::vector<Answer>& path, int64_t& budget) const;
+    std::vector<bool> hopeful_steps(std::span<const Answer> given) const;
+    bool search(StepId from, Search& state) const;
 
     const Logic& logic_;
     std::vector<Step> steps_{2};
