@@ -1,5 +1,16 @@
 #include "vm/jit/executable.hpp"
 
+// Debian builds asmjit with its assertions on. One of them is this function, which looks at every virtual register each
+// time that one is placed, and so took half the time of compiling a long filter. A release build leaves it empty, and
+// this definition prevails over the library's weak one.
+ASMJIT_BEGIN_NAMESPACE
+class RAAssignment {
+public:
+    void verify() noexcept;
+};
+void RAAssignment::verify() noexcept {}  // NOLINT(readability-convert-member-functions-to-static)
+ASMJIT_END_NAMESPACE
+
 namespace weir::jit {
 namespace {
 
