@@ -41,10 +41,13 @@ Entries largest(const Entries& entries, size_t count, const ValueFormat& keys, c
     struct Ranked {
         std::string value;
         const MapContents::Entry* entry;
+        mutable std::optional<std::string> key;  ///< Only a tie needs it, and it is slow to make.
+    };
+    const auto key_of = [&](const Ranked& one) -> const std::string& {
+        return one.key ? *one.key : one.key.emplace(sort_key(keys.to_json(one.entry->key)));
     };
     const auto before = [&](const Ranked& a, const Ranked& b) {
-        return a.value != b.value ? b.value < a.value
-                                  : sort_key(keys.to_json(a.entry->key)) < sort_key(keys.to_json(b.entry->key));
+        return a.value != b.value ? b.value < a.value : key_of(a) < key_of(b);
     };
     std::vector<Ranked> ranked;
     ranked.reserve(entries.size());
