@@ -1,16 +1,21 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <memory>
 
 #include "user/api/boundary.hpp"
-#include "user/api/shortcut/shortcut.hpp"
 #include "user/filter/code/generate.hpp"
 #include "user/filter/literal.hpp"
 #include "user/filter/syntax/tokens.hpp"
+#include "vm/jit/shortcut/shortcut.hpp"
 
 namespace weir::api {
 namespace {
 
 constexpr filter::Outcomes outcomes{.selected = 1, .rejected = 0, .too_deep = 2};
+
+/// A shortcut takes about as long to make as this many packets take without one.
+constexpr uint64_t calls_before_shortcut = 10'000;
 
 struct Compiled {
     Verified program;
@@ -27,17 +32,14 @@ void refuse_lists(std::string_view expression) {
 }
 
 Compiled compile_own(const char* expression, const Link& link) {
-    const filter::Parsed parsed(expression);
-    filter::Meaning meaning(parsed, {link});
-    auto [program, may_select] = filter::generate(meaning, meaning.of(parsed.tree.root), outcomes);
+    auto [program, doubts, _] = filter::generate_whole(filter::Parsed(expression), {link}, outcomes);
     std::string warnings;
-    for (const std::string& warning : meaning.warnings) warnings += printable(warning) + '\n';
-    if (!may_select) warnings += "the expression can never match, so it selects nothing\n";
+    for (const std::string& doubt : doubts) warnings += printable(doubt) + '\n';
     return {std::move(program), std::move(warnings)};
 }
 
 Compiled compile_expression(const char* expression, int link_type, unsigned flags) {
-    check_flags(flags, WEIR_LITERAL | WEIR_LISTS | WEIR_SWAPPED | WEIR_INTERPRET);
+    check_flags(flags, WEIR_LITERAL | WEIR_LISTS | WEIR_SWAPPED | WEIR_INTERPRET | WEIR_EAGER);
     if (link_type < 0 || link_type > UINT16_MAX)
         misuse("link type " + std::to_string(link_type), "there is none such", "pass what pcap_datalink returns");
     // libpcap's code returns the handle's snap length. It also knows the link type by the number that files use.
@@ -53,11 +55,35 @@ Compiled compile_expression(const char* expression, int link_type, unsigned flag
 
 struct weir_filter {
     weir_filter(weir::api::Compiled compiled, weir::EngineKind kind)
-        : shortcut(kind == weir::EngineKind::interpreter ? std::nullopt
-                                                         : weir::jit::compile_shortcut(compiled.program, long_way)),
-          matcher(shortcut ? shortcut->entry<weir::jit::Matcher>() : long_way),
-          engine(std::move(compiled.program), kind),
+        : matcher(kind == weir::EngineKind::interpreter ? long_way : counting),
+          program(std::move(compiled.program)),
+          engine(program, kind),
           warnings(std::move(compiled.warnings)) {}
+
+    /// Makes now what would otherwise wait until it is needed.
+    void finish() const {
+        if (matcher == counting) take_shortcut();
+        constexpr size_t widest_lanes = 16;
+        std::array<const uint8_t*, widest_lanes> data{};
+        std::array<uint32_t, widest_lanes> empty{}, verdicts{};
+        engine.run({data.data(), empty.data(), empty.data(), widest_lanes}, verdicts.data());
+    }
+
+    /// Only one thread may. The others meanwhile go the long way.
+    void take_shortcut() const {
+        matcher = long_way;
+        shortcut = weir::jit::compile_shortcut(program, long_way);
+        if (shortcut) matcher = shortcut->entry<weir::jit::Matcher>();
+    }
+
+    static int counting(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept {
+        const auto& filter = *static_cast<const weir_filter*>(self);
+        if (++filter.calls == weir::api::calls_before_shortcut) try {
+                filter.take_shortcut();
+            } catch (...) {  // NOLINT(bugprone-empty-catch): the long way gives the same answers.
+            }
+        return long_way(self, data, captured, length);
+    }
 
     static int long_way(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept try {
         return static_cast<int>(static_cast<const weir_filter*>(self)->match(data, captured, length));
@@ -93,8 +119,10 @@ struct weir_filter {
         return weir::api::outcomes.rejected;
     }
 
-    const std::optional<weir::jit::Executable> shortcut;
-    const weir::jit::Matcher matcher;
+    mutable std::atomic<weir::jit::Matcher> matcher;
+    mutable std::atomic<uint64_t> calls = 0;
+    mutable std::optional<weir::jit::Executable> shortcut;
+    const weir::Verified program;
     const weir::Engine engine;
     const std::string warnings;
     mutable std::atomic<uint64_t> too_deep = 0;
@@ -103,15 +131,17 @@ struct weir_filter {
 weir_status weir_filter_compile(weir_filter** filter, const char* expression, int link_type, unsigned flags) {
     using namespace weir::api;
     return made(filter, [&] {
-        return new weir_filter(compile_expression(not_null(expression, "expression"), link_type, flags),
-                               engine_for(flags));
+        auto compiled = std::make_unique<weir_filter>(
+            compile_expression(not_null(expression, "expression"), link_type, flags), engine_for(flags));
+        if (flags & WEIR_EAGER) compiled->finish();
+        return compiled.release();
     });
 }
 
 void weir_filter_free(weir_filter* filter) { delete filter; }
 
 int weir_filter_match(const weir_filter* filter, const void* data, uint32_t captured, uint32_t length) {
-    return filter->matcher(filter, static_cast<const uint8_t*>(data), captured, length);
+    return filter->matcher.load(std::memory_order_acquire)(filter, static_cast<const uint8_t*>(data), captured, length);
 }
 
 weir_status weir_filter_match_batch(const weir_filter* filter, const weir_batch* batch, uint32_t* matches) {

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "user/api/handles.hpp"
-#include "user/api/shortcut/shortcut.hpp"
-#include "user/hook/helper_calls.hpp"
 #include "user/run/supplied.hpp"
 #include "vm/base/error.hpp"
+#include "vm/jit/shortcut/shortcut.hpp"
 
 namespace weir::api {
 namespace {
@@ -19,20 +18,10 @@ Audience audience_of(const weir_instance_options& options, const Secrecy& secrec
     return audience;
 }
 
-/// Otherwise, whether a packet ever came to such a helper would show in the error.
-void require_helper_results(const Clearance& clearance, const RunOptions& options) {
-    const auto is_unanswered = [&](const Helper& helper) {
-        return (helper.traits & Helper::needs_stack) && !options.supplied.contains(helper.name);
-    };
-    if (clearance.oversight.handles_secrets && calls_helper(clearance.programs, is_unanswered))
-        throw Error(clearance.name, "it reads secrets, and may call a helper that only a real network stack can answer",
-                    "supply the result in the option `helper`");
-}
-
 /// It borrows its first two arguments.
 RunOptions run_options(const Clearance& clearance, const Audience& audience, const weir_instance_options& options) {
     RunOptions run{options.seed, supplied_results(strings_in(options.helper))};
-    require_helper_results(clearance, run);
+    if (clearance.oversight.handles_secrets) require_answers(clearance.programs, run, "the option `helper`");
     if (options.on_print)
         run.on_print = [on_print = options.on_print, user = options.user](std::string_view text) {
             if (text.ends_with('\n')) text.remove_suffix(1);

@@ -39,11 +39,12 @@ WEIR_API const char* weir_error(void);
 WEIR_API const char* weir_version(void);
 
 enum weir_flags {
-    WEIR_LITERAL = 1,   /* Filters: mean exactly what libpcap does. */
-    WEIR_LISTS = 2,     /* Filters: let `host @FILE` and the like read files. */
-    WEIR_SWAPPED = 4,   /* Filters: the capture has the other byte order, as `pcap_is_swapped` tells. */
-    WEIR_SANDBOX = 8,   /* Programs: check as it runs whatever cannot be proven. */
-    WEIR_INTERPRET = 16 /* Filters and instances: make no machine code. */
+    WEIR_LITERAL = 1,    /* Filters: mean exactly what libpcap does. */
+    WEIR_LISTS = 2,      /* Filters: let `host @FILE` and the like read files. */
+    WEIR_SWAPPED = 4,    /* Filters: the capture has the other byte order, as `pcap_is_swapped` tells. */
+    WEIR_SANDBOX = 8,    /* Programs: check as it runs whatever cannot be proven. */
+    WEIR_INTERPRET = 16, /* Filters and instances: make no machine code. */
+    WEIR_EAGER = 32      /* Filters: make all machine code now, so that no match allocates or makes a system call. */
 };
 
 /* A batch is faster if this many bytes may be read from the start of every packet, however short it is. */

@@ -104,11 +104,9 @@ HookFilter Expression::for_socket(const Link& link, uint32_t snap_length, Direct
 }
 
 HookFilter Expression::compile(const filter::Source& source, const filter::Outcomes& outcomes) const {
-    filter::Meaning meaning(*parsed_, source);
-    auto [program, may_select] = filter::generate(meaning, meaning.of(parsed_->tree.root), outcomes);
-    for (const std::string& warning : meaning.warnings) warn_once(warning);
-    if (!may_select) warn_once("the expression can never match, so it selects nothing");
-    return {std::move(program), nullptr, meaning.sees_tags};
+    auto [program, warnings, sees_tags] = filter::generate_whole(*parsed_, source, outcomes);
+    for (const std::string& warning : warnings) warn_once(warning);
+    return {std::move(program), nullptr, sees_tags};
 }
 
 void Expression::warn_once(const std::string& warning) const {

@@ -15,18 +15,6 @@ bool speaks_or_stops(const Helper& helper) {
            (helper.traits & Helper::needs_stack);
 }
 
-/// Otherwise, whether a packet ever came to such a helper would show in the error.
-void require_answers(const std::vector<Verified>& programs, const RunOptions& options) {
-    for (const Verified& program : programs)
-        for (const Instruction& instruction : program.code())
-            if (const Helper* helper = helper_called(instruction);
-                helper && helper->traits & Helper::needs_stack && !options.supplied.contains(helper->name))
-                throw Error(
-                    fmt::format("bpf_{}", helper->name),
-                    "a program that reads secrets may call this helper, which only a real network stack can answer",
-                    "supply its result with --helper");
-}
-
 }  // namespace
 
 Run::Run(const ProgramFile& file, Clearance clearance, std::shared_ptr<MapStore> maps, Frames frames, RunPlan plan)
@@ -43,7 +31,7 @@ Run::Run(const ProgramFile& file, Clearance clearance, std::shared_ptr<MapStore>
     const auto objection = oversight_.why_paths_are_withheld(plan_.audience);
     if (objection && (plan_.measures_coverage || plan_.traced_packet != 0))
         throw Error(plan_.measures_coverage ? "--coverage" : "--trace", *objection);
-    if (oversight_.handles_secrets && plan_.engine) require_answers(programs_, options());
+    if (oversight_.handles_secrets && plan_.engine) require_answers(programs_, options(), "--helper");
     if (plan_.measures_coverage) coverage_.emplace(file, programs_);
     machine_ = plan_.engine
                    ? userland_machine(programs_, maps_, *plan_.engine, options())

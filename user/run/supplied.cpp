@@ -57,4 +57,15 @@ decltype(RunOptions::supplied) supplied_results(std::span<const std::string> set
     return supplied;
 }
 
+void require_answers(std::span<const Verified> programs, const RunOptions& options, std::string_view option) {
+    for (const Verified& program : programs)
+        for (const Instruction& instruction : program.code())
+            if (const Helper* helper = helper_called(instruction);
+                helper && helper->traits & Helper::needs_stack && !options.supplied.contains(helper->name))
+                throw Error(
+                    fmt::format("bpf_{}", helper->name),
+                    "a program that reads secrets may call this helper, which only a real network stack can answer",
+                    fmt::format("supply its result with {}", option));
+}
+
 }  // namespace weir

@@ -140,9 +140,19 @@ void require_support(EngineKind kind) {
 }
 
 struct Engine::Parts {
+    /// Null if the engine has none, or they would be no help with so few packets. They take longer to make than all the
+    /// rest, so the first batch that can use them does that.
+    const jit::LaneKernel* lanes_for(size_t packets) {
+        if (width == 0 || packets < width) return nullptr;
+        if constexpr (jit::is_x64) std::call_once(lanes_tried, [&] { lanes = jit::compile_lanes(program, width); });
+        return lanes ? &*lanes : nullptr;
+    }
+
     Verified program;
     std::optional<TableInterpreter> with_tables;
     std::optional<jit::Executable> scalar;
+    unsigned width = 0;  ///< Of the lanes, if the engine has any.
+    std::once_flag lanes_tried;
     std::optional<jit::LaneKernel> lanes;
 };
 
@@ -160,17 +170,14 @@ Engine::Engine(Verified program, EngineKind kind) : parts_(new Parts{std::move(p
         return;
     }
     entry_ = parts_->scalar.emplace(jit::compile_scalar(parts_->program)).entry<Entry>();
-    if constexpr (jit::is_x64) {
-        if (kind != EngineKind::scalar)
-            parts_->lanes = jit::compile_lanes(parts_->program, kind == EngineKind::avx512 ? 16 : 8);
-    }
+    if (kind != EngineKind::scalar) parts_->width = kind == EngineKind::avx512 ? 16 : 8;
 }
 
 Engine::~Engine() = default;
 
 void Engine::run(const Batch& batch, uint32_t* verdicts) const {
     size_t done = 0;
-    if (const auto& kernel = parts_->lanes) {
+    if (const jit::LaneKernel* const kernel = parts_->lanes_for(batch.count)) {
         Padding padding;
         while (const size_t count = std::min(stride, (batch.count - done) & -size_t{kernel->lanes})) {
             const Batch part{batch.data + done, batch.captured + done, batch.length + done, count};

@@ -7,9 +7,9 @@
 #include "tests/user/filter/reference.hpp"
 #include "tools/bench/filters.hpp"
 #include "tools/fuzz/generate/packets.hpp"
-#include "user/api/shortcut/shortcut.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/jit/engine.hpp"
+#include "vm/jit/shortcut/shortcut.hpp"
 
 namespace weir::test {
 namespace {
@@ -47,7 +47,8 @@ void generated_expressions(bool padded) {
     for (int round = 0; round < 40; ++round) {
         const Query query = random_query(random);
         expect_matches(
-            filter_for(query.text), packets.batch(), [&](size_t i) { return query.holds(dissected[i]); }, query.text);
+            filter_for(query.text, WEIR_EAGER), packets.batch(), [&](size_t i) { return query.holds(dissected[i]); },
+            query.text);
     }
 }
 
@@ -72,8 +73,19 @@ void ordinary_filters_on_cut_packets() {
                 const Packet packet = packets.batch()[i];
                 return weir_filter_match(reference.get(), packet.data, packet.captured, packet.length);
             };
-            expect_matches(filter_for(expression, flags), packets.batch(), wanted, expression);
+            expect_matches(filter_for(expression, flags | WEIR_EAGER), packets.batch(), wanted, expression);
         }
+}
+
+void answers_stay_as_faster_code_arrives() {
+    const fuzz::GuardedPackets packets(500, false);
+    const std::string expression = "tcp port 443 or udp";
+    const auto reference = filter_for(expression, WEIR_EAGER), filter = filter_for(expression);
+    const auto wanted = [&](size_t i) {
+        const Packet packet = packets.batch()[i];
+        return weir_filter_match(reference.get(), packet.data, packet.captured, packet.length);
+    };
+    for (int round = 0; round < 30; ++round) expect_matches(filter, packets.batch(), wanted, expression);
 }
 
 void shortcut_is_taken() {
@@ -116,7 +128,7 @@ void other_links() {
 }
 
 void too_deep_is_counted() {
-    const auto filter = filter_for("ip");
+    const auto filter = filter_for("ip", WEIR_EAGER);
     const std::vector<std::string> frames{under_tags(8), under_tags(9)};
     fuzz::GuardedPackets packets(32, false);
     for (uint32_t i = 0; i < 32; ++i) {
@@ -128,7 +140,7 @@ void too_deep_is_counted() {
 }
 
 void odd_sizes() {
-    const auto filter = filter_for("ip");
+    const auto filter = filter_for("ip", WEIR_EAGER);
     expect_equal(weir_filter_match(filter.get(), nullptr, 0, 0), 0);
     const weir_batch empty{};
     expect_ok(weir_filter_match_batch(filter.get(), &empty, nullptr));
@@ -186,6 +198,7 @@ const Suite filter_suite("user/api/filter", [] {
                      {"generated expressions read only their packets", [] { generated_expressions(false); }},
                      {"generated expressions read only the padding", [] { generated_expressions(true); }},
                      {"ordinary filters on packets of every length", ordinary_filters_on_cut_packets},
+                     {"answers stay as faster code arrives", answers_stay_as_faster_code_arrives},
                      {"the shortcut answers for most packets", shortcut_is_taken},
                      {"the literal meaning", literal_meaning},
                      {"other links and byte orders", other_links},

@@ -7,7 +7,7 @@
 
 #include "user/api/weir.h"
 
-enum { THREADS = 4, PACKETS = 64, FRAME_SIZE = 100, TOO_MANY_TAGS = 9 };
+enum { THREADS = 4, PACKETS = 64, FRAME_SIZE = 100, TOO_MANY_TAGS = 9, CALLS_TO_WEAR_IN = 5000 };
 
 #define EXPECT(condition)  \
     ((condition) ? (void)0 \
@@ -51,6 +51,11 @@ static void match(const weir_filter* filter) {
     EXPECT(weir_filter_match_batch(filter, &batch, matches) == WEIR_OK);
     for (int i = 0; i < PACKETS; ++i)
         EXPECT(matches[i] == (i == 1) && weir_filter_match(filter, data[i], sizes[i], sizes[i]) == (i == 1));
+}
+
+/// Between them, the threads make so many calls that one of them replaces the filter's code.
+static void wear_in(const weir_filter* filter) {
+    for (int call = 0; call < CALLS_TO_WEAR_IN; ++call) EXPECT(weir_filter_match(filter, data[1], sizes[1], sizes[1]));
 }
 
 static int count_entry(void* count, const void* key, const void* value) {
@@ -107,6 +112,7 @@ static void* work(void* thread) {
         match(filters[which]), match(own);
         weir_filter_free(own);
     }
+    wear_in(filters[0]);
     weir_program* own;
     EXPECT(weir_program_open(&own, object, (long)thread % 2 ? &under_policy : NULL) == WEIR_OK);
     weir_instance* const kept = run_own(own, 0);

@@ -104,6 +104,14 @@ Generated generate(Meaning& meaning, FormulaId formula, const Outcomes& outcomes
     return {shell.finish(), may_select};
 }
 
+Whole generate_whole(const Parsed& parsed, const Source& source, const Outcomes& outcomes) {
+    Meaning meaning(parsed, source);
+    auto [program, may_select] = generate(meaning, meaning.of(parsed.tree.root), outcomes);
+    std::vector<std::string> warnings(meaning.warnings.begin(), meaning.warnings.end());
+    if (!may_select) warnings.emplace_back("the expression can never match, so it selects nothing");
+    return {std::move(program), std::move(warnings), meaning.sees_tags};
+}
+
 Verified generate_literal(const classic::Filter& filter, const Source& source, const Outcomes& outcomes) {
     Shell shell(source, outcomes, std::make_shared<const Maps>());
     splice(filter, View::as_captured, shell.selected, shell.rejected, shell.out, shell.reader, source);

@@ -26,6 +26,15 @@ struct Generated {
 
 Generated generate(Meaning& meaning, FormulaId formula, const Outcomes& outcomes);
 
+struct Whole {
+    Verified program;
+    std::vector<std::string> warnings;
+    bool sees_tags;  ///< As `Meaning` has it.
+};
+
+/// For all of an expression.
+Whole generate_whole(const Parsed& parsed, const Source& source, const Outcomes& outcomes);
+
 /// libpcap's code for a capture file, as a program that gives the same answers at a hook.
 Verified generate_literal(const classic::Filter& filter, const Source& source, const Outcomes& outcomes);
 

@@ -1,11 +1,11 @@
-#include "user/api/shortcut/shortcut.hpp"
+#include "vm/jit/shortcut/shortcut.hpp"
 
 #include <asmjit/x86.h>
 
 #include <algorithm>
 
-#include "user/api/shortcut/diagram.hpp"
 #include "vm/base/bytes.hpp"
+#include "vm/jit/shortcut/diagram.hpp"
 #include "vm/program/packet.hpp"
 
 namespace weir::jit {

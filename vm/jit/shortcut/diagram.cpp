@@ -1,4 +1,4 @@
-#include "user/api/shortcut/diagram.hpp"
+#include "vm/jit/shortcut/diagram.hpp"
 
 #include <algorithm>
 
