@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "tools/bench/hook_bench.hpp"
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/sections.hpp"
 #include "user/attach/kernel_objects.hpp"
@@ -17,45 +18,7 @@
 namespace weir::bench {
 namespace {
 
-constexpr const char* hooked = "hooked";
 constexpr uint32_t large_map_entries = 1'000'000;
-
-/// An interface and a BPF file system that nothing else can see.
-class HookBench {
-public:
-    explicit HookBench(const Workshop& workshop) : workshop_(workshop), pins_(workshop.kept("pins")) {
-        std::filesystem::create_directories(pins_);
-        if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-            mount("bpf", pins_.c_str(), "bpf", 0, nullptr) != 0)
-            throw system_error("mounting a BPF file system");
-        setenv("WEIR_PINS", pins_.c_str(), 1);
-        workshop.run({"ip", "link", "add", hooked, "type", "veth", "peer", "name", "unhooked"});
-    }
-
-    std::string object(const char* name) const { return workshop_.weir().parent_path() / name; }
-    Command attach(const std::string& object, const Words& options) const {
-        Words words{workshop_.weir(), "attach", object, "--dev", hooked, "--detach"};
-        words.insert(words.end(), options.begin(), options.end());
-        return workshop_.command(words);
-    }
-    void detach_all() const { workshop_.run({workshop_.weir(), "detach", "--all"}); }
-
-    Descriptor at_xdp() const {
-        uint32_t id = 0;
-        bpf_xdp_query_id(static_cast<int>(if_nametoindex(hooked)), 0, &id);
-        return attach::open_program(id);
-    }
-    Descriptor loaded_by_bpftool(const std::string& object, const char* program) const {
-        workshop_.run({"bpftool", "prog", "loadall", object, pins_ / "bpftool"});
-        Descriptor loaded(bpf_obj_get((pins_ / "bpftool" / program).c_str()));
-        std::filesystem::remove_all(pins_ / "bpftool");
-        return loaded;
-    }
-
-private:
-    const Workshop& workshop_;
-    std::filesystem::path pins_;
-};
 
 double nanoseconds_a_packet(const Descriptor& program) {
     constexpr int repeats = 2'000'000;
@@ -116,13 +79,7 @@ void time_packets(const HookBench& bench, Summary& summary) {
 }
 
 void time_reading(const Workshop& workshop, const HookBench& bench, Summary& summary) {
-    Child(bench.attach(bench.object("attach-programs/large.o"), {"--hook", "xdp"})).wait();
-    const auto listed = nlohmann::json::parse(workshop.run({workshop.weir(), "list", "--json"}));
-    const uint32_t id = listed["attachments"][0]["maps"]["table"];
-    const Descriptor table = attach::open_map(id);
-    for (uint32_t key = 0; key < large_map_entries; ++key)
-        attach::write_entry(table.get(), key, std::array<uint64_t, 2>{key % 1000, key * 3ULL}.data());
-
+    const uint32_t id = bench.attach_table(large_map_entries);
     const Command by_weir = workshop.command({workshop.weir(), "maps", "table", "--json"});
     const double weir = best_of(3, [&] { return Child(by_weir).wait().milliseconds; });
     if (nlohmann::json::parse(read_text(by_weir.out))["maps"]["table"].size() != large_map_entries)
@@ -137,10 +94,48 @@ void time_reading(const Workshop& workshop, const HookBench& bench, Summary& sum
 
 }  // namespace
 
+HookBench::HookBench(const Workshop& workshop) : workshop_(workshop), pins_(workshop.kept("pins")) {
+    if (unshare(CLONE_NEWNET | CLONE_NEWNS) != 0) throw system_error("making namespaces");
+    std::filesystem::create_directories(pins_);
+    if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        mount("bpf", pins_.c_str(), "bpf", 0, nullptr) != 0)
+        throw system_error("mounting a BPF file system");
+    setenv("WEIR_PINS", pins_.c_str(), 1);
+    workshop.run({"ip", "link", "add", device, "type", "veth", "peer", "name", "unhooked"});
+}
+
+Command HookBench::attach(const std::string& object, const Words& options) const {
+    Words words{workshop_.weir(), "attach", object, "--dev", device, "--detach"};
+    words.insert(words.end(), options.begin(), options.end());
+    return workshop_.command(words);
+}
+
+uint32_t HookBench::attach_table(uint32_t entries) const {
+    Child(attach(object("attach-programs/large.o"), {"--hook", "xdp"})).wait();
+    const auto listed = nlohmann::json::parse(workshop_.run({workshop_.weir(), "list", "--json"}));
+    const uint32_t id = listed["attachments"][0]["maps"]["table"];
+    const Descriptor table = attach::open_map(id);
+    for (uint32_t key = 0; key < entries; ++key)
+        attach::write_entry(table.get(), key, std::array<uint64_t, 2>{key % 1000, key * 3ULL}.data());
+    return id;
+}
+
+Descriptor HookBench::at_xdp() const {
+    uint32_t id = 0;
+    bpf_xdp_query_id(static_cast<int>(if_nametoindex(device)), 0, &id);
+    return attach::open_program(id);
+}
+
+Descriptor HookBench::loaded_by_bpftool(const std::string& object, const char* program) const {
+    workshop_.run({"bpftool", "prog", "loadall", object, bpftool_pins()});
+    Descriptor loaded(bpf_obj_get((bpftool_pins() / program).c_str()));
+    std::filesystem::remove_all(bpftool_pins());
+    return loaded;
+}
+
 void measure_attach(const Workshop& workshop, Summary& summary) {
     if (const std::string_view obstacle = kernel_obstacle(); !obstacle.empty())
         return summary.not_measured("Attaching", obstacle);
-    if (unshare(CLONE_NEWNET | CLONE_NEWNS) != 0) throw system_error("making namespaces");
     const HookBench bench(workshop);
     time_attaching(workshop, bench, summary);
     time_packets(bench, summary);

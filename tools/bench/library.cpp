@@ -131,13 +131,14 @@ double best_microseconds(const auto& work) {
 }
 
 void time_compiling() {
-    Table table("libweir: microseconds to compile and free a filter.", {"libpcap", "weir", "literal"});
+    Table table("libweir: microseconds to compile and free a filter.", {"libpcap", "weir", "eager", "literal"});
     for (const int terms : {1, 4, 40}) {
         std::string expression = "tcp port 443";
         for (int term = 1; term < terms; ++term)
             expression += fmt::format(" or (host 192.0.2.{} and port {})", term, 1000 + term);
         table.add({best_microseconds([&] { const PcapProgram theirs(expression); }),
                    best_microseconds([&] { compiled(expression); }),
+                   best_microseconds([&] { compiled(expression, WEIR_EAGER); }),
                    best_microseconds([&] { compiled(expression, WEIR_LITERAL); })},
                   fmt::format("{} joined by or", terms));
     }

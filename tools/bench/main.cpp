@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <span>
 
+#include "tools/bench/chart.hpp"
 #include "tools/bench/dpdk.hpp"
 #include "tools/bench/sections.hpp"
 #include "vm/base/error.hpp"
@@ -26,7 +28,8 @@ constexpr Section sections[] = {
     {"learn", measure_learning},      {"files", measure_files},       {"programs", measure_programs},
     {"verifier", measure_verifier},   {"rewrites", measure_rewrites}, {"assertions", measure_assertions},
     {"harden", measure_hardening},    {"sandbox", measure_sandbox},   {"certificates", measure_certificates},
-    {"live", measure_live},           {"attach", measure_attach},     {"agents", measure_agents},
+    {"live", measure_live},           {"attach", measure_attach},     {"commands", measure_commands},
+    {"agents", measure_agents},
 };
 
 std::vector<Section> sections_named(std::span<char*> names) {
@@ -56,12 +59,13 @@ void run(std::span<char*> arguments) {
     const std::vector<Section> chosen = sections_named(arguments.subspan(2));
     const Workshop workshop(arguments[0], arguments[1]);
     const std::string tcpdump = workshop.run({"tcpdump", "--version"});
-    fmt::print("{}, {} cores\n{}, {}, {}\n", cpu_model(), available_cores(), tcpdump.substr(0, tcpdump.find('\n')),
-               pcap_lib_version(), dpdk_version());
+    const std::string machine = fmt::format("{}, {} cores", cpu_model(), available_cores());
+    fmt::print("{}\n{}, {}, {}\n", machine, tcpdump.substr(0, tcpdump.find('\n')), pcap_lib_version(), dpdk_version());
 
     Summary summary;
     for (const Section& section : chosen) section.measure(workshop, summary);
     summary.print();
+    if (const char* chart = std::getenv("CHART"); chart && *chart) write_chart(summary, machine, chart);
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ void Summary::at_most(std::string_view work, Figure figure, double target, std::
 }
 
 void Summary::note(std::string_view work, double figure, std::string_view unit) {
+    figures_.emplace(work, figure);
     text_ += fmt::format("  {:<58}{:8.2f}{}\n", work, figure, unit);
 }
 
@@ -85,8 +86,14 @@ void Summary::not_measured(std::string_view work, std::string_view why) {
 
 void Summary::judge(std::string_view work, Figure figure, std::string_view target, std::string_view unit, bool met) {
     if (!figure) return not_measured(work, "the peer ran none of the filters");
+    figures_.emplace(work, *figure);
     text_ +=
         fmt::format("  {:<58}{:8.2f}{:<4}  {:<6}  {}{}\n", work, *figure, unit, met ? "met" : "MISSED", target, unit);
+}
+
+Figure Summary::figure_for(std::string_view work) const {
+    const auto found = figures_.find(work);
+    return found == figures_.end() ? std::nullopt : Figure(found->second);
 }
 
 void Summary::print() const { fmt::print("\nResults and targets\n{}", text_); }

@@ -1,6 +1,7 @@
 // Printing figures as they are measured, and holding them against their targets at the end.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,11 +42,13 @@ public:
     void note(std::string_view work, double figure, std::string_view unit);
     void not_measured(std::string_view work, std::string_view why);
     void print() const;
+    Figure figure_for(std::string_view work) const;
 
 private:
     void judge(std::string_view work, Figure figure, std::string_view target, std::string_view unit, bool met);
 
     std::string text_;
+    std::map<std::string, double, std::less<>> figures_;
 };
 
 }  // namespace weir::bench

@@ -1,6 +1,6 @@
 .PHONY: bench run-bench
 
-bench: ## install what is missing, and race the peers (ONLY=engines picks sections; UBPF, PREVAIL and SAMPLES are paths)
+bench: ## install what is missing, and race the peers (ONLY=engines picks sections; CHART, UBPF, PREVAIL and SAMPLES are paths)
 	@tools/install-packages build bench
 	@$(MAKE) --no-print-directory run-bench
 

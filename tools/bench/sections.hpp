@@ -30,6 +30,8 @@ void measure_learning(const Workshop& workshop, Summary& summary);
 void measure_live(const Workshop& workshop, Summary& summary);
 /// Leaves it in network and mount namespaces of its own.
 void measure_attach(const Workshop& workshop, Summary& summary);
+/// So does this.
+void measure_commands(const Workshop& workshop, Summary& summary);
 /// As root, leaves it in a network namespace of its own.
 void measure_agents(const Workshop& workshop, Summary& summary);
 
