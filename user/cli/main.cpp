@@ -17,14 +17,14 @@ constexpr Command commands[] = {
     {"disasm", "disassemble eBPF or a classic listing", disasm_command},
 };
 
-constexpr std::string_view examples = R"(
+constexpr std::string_view first_examples = R"(
   weir dump -r in.pcap tcp port 443
   weir run flows.o -r in.pcap
   weir attach flows.o --dev eth0 --for 30s
 )";
 
 constexpr Tool tool{"weir", "a packet filter and safe-code machine", commands, "tcpdump's flags go after: weir dump",
-                    examples};
+                    first_examples};
 
 }  // namespace
 }  // namespace weir::cli
