@@ -14,9 +14,6 @@ namespace {
 
 constexpr filter::Outcomes outcomes{.selected = 1, .rejected = 0, .too_deep = 2};
 
-/// A shortcut takes about as long to make as this many packets take without one.
-constexpr uint64_t calls_before_shortcut = 10'000;
-
 struct Compiled {
     Verified program;
     std::string warnings;
@@ -55,14 +52,14 @@ Compiled compile_expression(const char* expression, int link_type, unsigned flag
 
 struct weir_filter {
     weir_filter(weir::api::Compiled compiled, weir::EngineKind kind)
-        : matcher(kind == weir::EngineKind::interpreter ? long_way : counting),
+        : matcher(kind == weir::EngineKind::interpreter ? long_way : sampling),
           program(std::move(compiled.program)),
           engine(program, kind),
           warnings(std::move(compiled.warnings)) {}
 
     /// Makes now what would otherwise wait until it is needed.
     void finish() const {
-        if (matcher == counting) take_shortcut();
+        if (matcher == sampling) take_shortcut({});
         constexpr size_t widest_lanes = 16;
         std::array<const uint8_t*, widest_lanes> data{};
         std::array<uint32_t, widest_lanes> empty{}, verdicts{};
@@ -70,18 +67,21 @@ struct weir_filter {
     }
 
     /// Only one thread may. The others meanwhile go the long way.
-    void take_shortcut() const {
+    void take_shortcut(std::vector<weir::jit::Sample> samples) const {
         matcher = long_way;
-        shortcut = weir::jit::compile_shortcut(program, long_way);
+        shortcut = weir::jit::compile_shortcut(program, long_way, std::move(samples));
         if (shortcut) matcher = shortcut->entry<weir::jit::Matcher>();
     }
 
-    static int counting(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept {
+    static int sampling(const void* self, const uint8_t* data, uint32_t captured, uint32_t length) noexcept {
         const auto& filter = *static_cast<const weir_filter*>(self);
-        if (++filter.calls == weir::api::calls_before_shortcut) try {
-                filter.take_shortcut();
-            } catch (...) {  // NOLINT(bugprone-empty-catch): the long way gives the same answers.
-            }
+        try {
+            auto samples = filter.sampler.offer({data, captured, length});
+            if (!samples.empty()) filter.take_shortcut(std::move(samples));
+        } catch (...) {
+            // It gives the same answers.
+            filter.matcher = long_way;
+        }
         return long_way(self, data, captured, length);
     }
 
@@ -120,7 +120,7 @@ struct weir_filter {
     }
 
     mutable std::atomic<weir::jit::Matcher> matcher;
-    mutable std::atomic<uint64_t> calls = 0;
+    mutable weir::jit::Sampler sampler;
     mutable std::optional<weir::jit::Executable> shortcut;
     const weir::Verified program;
     const weir::Engine engine;

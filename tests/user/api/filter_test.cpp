@@ -88,6 +88,23 @@ void answers_stay_as_faster_code_arrives() {
     for (int round = 0; round < 30; ++round) expect_matches(filter, packets.batch(), wanted, expression);
 }
 
+/// Each filter is worn in on one packet, so that all of that packet's tests are branches, and then meets the others.
+void fitting_changes_no_answer() {
+    const std::vector<std::string> frames = shaped_frames(300, 30);
+    const std::vector<Dissected> dissected(frames.begin(), frames.end());
+    fuzz::GuardedPackets packets(frames.size(), false);
+    for (uint32_t i = 0; const std::string& frame : frames)
+        packets.replace(i++, {bytes_of(frame).data(), uint32_t(frame.size()), uint32_t(frame.size())});
+    traffic::Random random(3);
+    for (int round = 0; round < 40; ++round) {
+        const Query query = random_query(random);
+        const auto filter = filter_for(query.text);
+        const std::string& usual = frames[random.below(frames.size())];
+        for (int call = 0; call < 10'500; ++call) matches(filter, usual);
+        expect_matches(filter, packets.batch(), [&](size_t i) { return query.holds(dissected[i]); }, query.text);
+    }
+}
+
 void shortcut_is_taken() {
     if (!jit::is_x64) skip_test("there is a shortcut only for x86-64");
     const fuzz::GuardedPackets packets(500, false);
@@ -199,6 +216,7 @@ const Suite filter_suite("user/api/filter", [] {
                      {"generated expressions read only the padding", [] { generated_expressions(true); }},
                      {"ordinary filters on packets of every length", ordinary_filters_on_cut_packets},
                      {"answers stay as faster code arrives", answers_stay_as_faster_code_arrives},
+                     {"fitting to the traffic changes no answer", fitting_changes_no_answer},
                      {"the shortcut answers for most packets", shortcut_is_taken},
                      {"the literal meaning", literal_meaning},
                      {"other links and byte orders", other_links},

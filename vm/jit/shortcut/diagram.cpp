@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "vm/isa/semantics.hpp"
 #include "vm/jit/lanes/flatten.hpp"
 #include "vm/program/packet.hpp"
 
@@ -111,7 +112,33 @@ private:
     size_t steps_ = 0;
 };
 
+uint32_t word_for(const Graph& graph, NodeId id, const Sample& sample, std::map<NodeId, uint32_t>& known) {
+    if (const auto found = known.find(id); found != known.end()) return found->second;
+    const Node& node = graph[id];
+    uint32_t word = 0;
+    switch (node.kind) {
+    case Node::Kind::constant: return node.number;
+    case Node::Kind::captured: return sample.captured;
+    case Node::Kind::length: return sample.length;
+    case Node::Kind::field:
+        for (const uint8_t byte : std::span(sample.header).subspan(node.number, node.size)) word = word << 8 | byte;
+        return word;
+    case Node::Kind::alu:
+        word = alu(node.op, word_for(graph, node.inputs[0], sample, known),
+                   word_for(graph, node.inputs[1], sample, known));
+        return known[id] = word;
+    default: std::abort();  // A comparison involves no other words.
+    }
+}
+
 }  // namespace
+
+bool Diagram::holds_for(NodeId test, const Sample& sample) const {
+    const Node& node = graph[test];
+    std::map<NodeId, uint32_t> known;
+    return holds(node.kind == Node::Kind::equal ? Condition::eq : Condition::sgt,
+                 word_for(graph, node.inputs[1], sample, known), word_for(graph, node.inputs[2], sample, known));
+}
 
 std::optional<Diagram> diagram_of(const Verified& filter) try {
     const std::optional<Flattened> flat = flatten(filter);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vm/jit/lanes/graph.hpp"
+#include "vm/jit/shortcut/sampler.hpp"
 #include "vm/verify/verifier.hpp"
 
 namespace weir::jit {
@@ -16,6 +17,9 @@ struct Diagram {
     /// everyone, of words that involve no selection and no load but a field.
     Graph graph;
     NodeId root;
+
+    /// How one of its comparisons comes out.
+    bool holds_for(NodeId test, const Sample& sample) const;
 };
 
 /// Nothing, if the filter has too many paths or looks in a table.

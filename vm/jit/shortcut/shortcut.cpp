@@ -15,13 +15,19 @@ namespace x86 = asmjit::x86;
 
 /// Every packet pays for every test, and beyond this many a mispredicted branch or two is cheaper.
 constexpr size_t max_tests = 48;
+/// A mispredicted branch costs so much that, all together, they may take only one packet in this many.
+constexpr size_t samples_for_a_stray = 32;
 constexpr uint32_t tag_types[] = {0x8100, 0x88a8, 0x9100};
 /// Read in place of a field that was not captured.
 constexpr uint8_t blank_header[Batch::header_window] = {};
 
 class ShortcutWriter {
 public:
-    ShortcutWriter(const Diagram& diagram, Draft& draft) : graph_(diagram.graph), cc_(&draft.code) {}
+    ShortcutWriter(const Diagram& diagram, std::vector<Sample> samples, Draft& draft)
+        : diagram_(diagram), graph_(diagram.graph), samples_(std::move(samples)), cc_(&draft.code) {
+        std::erase_if(samples_, [](const Sample& sample) { return sample.captured < Diagram::least_captured; });
+        strays_left_ = samples_.size() / samples_for_a_stray;
+    }
 
     /// Returns false if there are too many tests.
     bool write(NodeId root, Matcher long_way) {
@@ -53,7 +59,7 @@ public:
 private:
     using Kind = Node::Kind;
 
-    /// The code for one stack of VLAN tags. On any one link nearly all packets have the same, so tags are branches.
+    /// The code for the packets that come by one branch.
     struct Part {
         NodeId root;
         asmjit::Label start;
@@ -69,11 +75,8 @@ private:
         cc_.bind(part.start);
         registers_.clear();
         bases_.clear();
-        NodeId root = part.root;
-        for (; tests_for_tag(root); root = graph_[root].inputs[2]) {
-            compare(graph_[graph_[root].inputs[0]]);
-            cc_.je(start_of(graph_[root].inputs[1]));
-        }
+        const NodeId root = branch_off_rare_cases(part.root);
+        samples_.clear();  // Hardly any come to a later part.
         const std::vector<NodeId> nodes = graph_.needed_for({root});
         const auto is_test = [&](NodeId id) { return graph_[id].kind == Kind::select; };
         if (static_cast<size_t>(std::ranges::count_if(nodes, is_test)) > max_tests) return false;
@@ -88,8 +91,37 @@ private:
         return true;
     }
 
+    /// Returns what is left to decide for the usual packet.
+    NodeId branch_off_rare_cases(NodeId root) {
+        while (graph_[root].kind == Kind::select) {
+            const std::optional<bool> usual = usual_outcome(root);
+            if (!usual) break;
+            const auto [test, inside, outside] = graph_[root].inputs;
+            const x86::CondCode holds = compare(graph_[test]);
+            cc_.j(*usual ? x86::negateCond(holds) : holds, start_of(*usual ? outside : inside));
+            root = *usual ? inside : outside;
+        }
+        return root;
+    }
+
+    /// Nothing, if the selection should not be a branch. If it should, the samples that leave by it are dropped.
+    /// A VLAN tag is always one, since on any one link nearly all packets have the same.
+    std::optional<bool> usual_outcome(NodeId selection) {
+        const auto holds = [&](const Sample& sample) {
+            return diagram_.holds_for(graph_[selection].inputs[0], sample);
+        };
+        const size_t holding = std::ranges::count_if(samples_, holds);
+        const bool usual = 2 * holding > samples_.size();
+        if (!tests_for_tag(selection)) {
+            const size_t strays = std::min(holding, samples_.size() - holding);
+            if (samples_.size() < samples_for_a_stray || strays > strays_left_) return std::nullopt;
+            strays_left_ -= strays;
+        }
+        std::erase_if(samples_, [&](const Sample& sample) { return holds(sample) != usual; });
+        return usual;
+    }
+
     bool tests_for_tag(NodeId id) const {
-        if (graph_[id].kind != Kind::select) return false;
         const Node& test = graph_[graph_[id].inputs[0]];
         const Node& field = graph_[test.inputs[1]];
         return test.kind == Kind::equal && field.kind == Kind::field && field.size == 2 &&
@@ -205,7 +237,10 @@ private:
         return base;
     }
 
+    const Diagram& diagram_;
     const Graph& graph_;
+    std::vector<Sample> samples_;  ///< Those that come to the code that is being written.
+    size_t strays_left_;
     x86::Compiler cc_;
     const x86::Gp data_ = cc_.newUIntPtr(), captured_ = cc_.newUInt32(), length_ = cc_.newUInt32();
     const asmjit::Label give_up_ = cc_.newLabel();
@@ -220,11 +255,12 @@ private:
 
 }  // namespace
 
-std::optional<Executable> compile_shortcut(const Verified& filter, Matcher long_way) {
+std::optional<Executable> compile_shortcut(const Verified& filter, Matcher long_way, std::vector<Sample> samples) {
     if constexpr (is_x64) {
         const std::optional<Diagram> diagram = diagram_of(filter);
         Draft draft;
-        if (diagram && ShortcutWriter(*diagram, draft).write(diagram->root, long_way)) return Executable(draft);
+        if (diagram && ShortcutWriter(*diagram, std::move(samples), draft).write(diagram->root, long_way))
+            return Executable(draft);
     }
     return std::nullopt;
 }
