@@ -15,6 +15,11 @@ const Handover* Entry::handover_to(const Leg& to) const {
     return found == next.end() ? nullptr : &*found;
 }
 
+void Entry::check(const wire::Reader& reader) const {
+    reader.require(gaps.size() <= max_gaps && parents.size() <= max_hosts && next.size() <= max_hosts,
+                   "an entry lists more than any can");
+}
+
 JourneyId journey_id(const Signed<Charter>& charter, const Nonce& nonce) {
     return hash("journey", encode(charter.digest(), nonce));
 }

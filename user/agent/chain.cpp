@@ -32,6 +32,11 @@ Choice detours_of(const Entry& entry) {
     return choice;
 }
 
+/// Ballots' trails are merged, so one replica could otherwise leave no room for the others.
+size_t replica_share(const Charter& charter, const Leg& leg) {
+    return max_bundle_size / 2 / charter.stages[leg.stage].hosts.size();
+}
+
 std::optional<std::string> flaw_in_state(const Charter& charter, const SaltedState& state) try {
     for (const auto& [index, image] : state.maps) {
         if (index >= charter.maps.size() || charter.maps[index].role != MapTerms::Role::carried)
@@ -86,6 +91,8 @@ std::optional<std::string> Chain::add_all(const Trail& trail) {
         }
         if (!findings.empty() && entry->findings != digest_of_findings(findings)) return flaw("has an altered result");
         if (findings.empty() && entry->findings && !entry->sent_findings_home) return flaw("has lost its result");
+        if (is_replica(charter_.body, entry->leg) && findings.size() > replica_share(charter_.body, entry->leg))
+            return flaw("has more than a replica's share of the bundle");
         if (entry->outcome == Outcome::launched && !seen.empty()) return flaw("is a second launch");
         seen.insert(digest);
         loose_ends.insert(digest);
@@ -141,7 +148,8 @@ const char* Chain::broken_launch(const Entry& entry) const {
 const char* Chain::broken_rerouting(const Signed<Entry>& entry, const Parents& parents) const {
     const Signed<Entry>& parent = *parents[0];
     if (parents.size() > 1 || parent.signer != entry.signer) return "reroutes what another handed over";
-    if (entry->state_in != parent->state_out || entry->state_out != parent->state_out || entry->spent != 0)
+    if (entry->state_in != parent->state_out || entry->state_out != parent->state_out || entry->spent != 0 ||
+        entry->findings)
         return "changes the agent as it reroutes it";
     const Handover& given_up = *parent->handover_to(entry->leg);
     const auto is_sent = [&](const std::vector<Leg>& legs) {
@@ -169,7 +177,7 @@ const char* Chain::broken_arrival(const Entry& entry, const Parents& parents) co
 
 const char* Chain::broken_departure(const Entry& entry, uint64_t currency) const {
     const Charter& charter = charter_.body;
-    // A run is never cut short, so a little more can be spent than there was.
+    // Whether it spent more than it had is for the owner to judge.
     if (!hands_on_at_most(entry, currency - std::min(entry.spent, currency))) return "hands on currency that it lacks";
     if (std::ranges::any_of(entry.next, [](const Handover& one) { return one.attempt != 1; }))
         return "misnumbers a hand-over";
@@ -190,6 +198,7 @@ std::string name_of(const Signed<Charter>& charter, const PublicKey& key) {
 
 std::optional<std::string> flaw_in(const Bundle& bundle) {
     if (!bundle.charter.is_genuine()) return "its manifest was changed after it was signed";
+    if (!bundle.owner().is_usable()) return "nothing can be sealed to its owner's key";
     if (digest_of_cargo(bundle.cargo) != bundle.charter->cargo) return "its programs are not those that were signed";
     if (bundle.trail.empty() && encode(bundle.nonce, bundle.state, bundle.to) == encode(Nonce{}, SaltedState{}, Leg{}))
         return std::nullopt;

@@ -55,8 +55,10 @@ std::optional<PublicKey> PublicKey::from_text(std::string_view text) {
     text.remove_prefix(key_prefix.size());
     if (sodium_hex2bin(key.bytes.data(), key.bytes.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0)
         return std::nullopt;
-    return box_key_of(key) ? std::optional(key) : std::nullopt;
+    return key.is_usable() ? std::optional(key) : std::nullopt;
 }
+
+bool PublicKey::is_usable() const { return box_key_of(*this).has_value(); }
 
 bool PublicKey::has_signed(const Digest& digest, const Signature& signature) const {
     return crypto_sign_verify_detached(signature.data(), digest.data(), digest.size(), bytes.data()) == 0;

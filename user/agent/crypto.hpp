@@ -29,6 +29,8 @@ struct PublicKey {
     /// Nothing, if the text is not that, or is no usable key.
     static std::optional<PublicKey> from_text(std::string_view text);
 
+    /// A key can have genuine signatures and still be one to which nothing can be sealed.
+    bool is_usable() const;
     bool has_signed(const Digest& digest, const Signature& signature) const;
     /// Only this key's holder can open it. It does not say who sealed it. Throws an `Error` if this is no usable key.
     Blob seal(Bytes plain) const;

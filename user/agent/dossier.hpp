@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/agent/bundle.hpp"
+#include "user/agent/limits.hpp"
 
 namespace weir::agent {
 
@@ -24,7 +25,17 @@ struct Statement {
     Time up_since;
     std::optional<PublicKey> sender;  ///< Of the bundle that it rejects.
     std::string text;
-    WEIR_FIELDS(journey, kind, time, up_since, sender, text)
+    /// Who asked, or whom the rejected letter named as the owner. Any host can ask about a journey, or send in its
+    /// name.
+    PublicKey owner;
+    bool is_for_flaw = false;  ///< The rejection is of something that no honest host would have sent.
+    WEIR_FIELDS(journey, kind, time, up_since, sender, text, owner, is_for_flaw)
+
+    void check(const wire::Reader& reader) const {
+        reader.require(text.size() <= max_reason_size, "a reason is too long");
+    }
+    /// Whether a rejection speaks against whoever sent the bundle, on a journey with that owner.
+    bool blames_sender(const PublicKey& true_owner) const { return is_for_flaw || owner != true_owner; }
 };
 
 /// A bundle as it came home, without what the owner already has.

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "user/agent/crypto.hpp"
 #include "user/capture/input.hpp"
@@ -22,6 +24,9 @@ public:
         Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
         if (!file) throw system_error(target.string());
         const int number = file.get();
+        // Root rotates the keys of hosts that run as other users. Nobody else can give a file away.
+        if (struct stat former{}; stat(target.c_str(), &former) == 0)
+            std::ignore = fchown(number, former.st_uid, former.st_gid);
         Output output(target.string(), std::move(file));
         output.write(bytes);
         if (fsync(number) != 0) throw system_error(target.string());

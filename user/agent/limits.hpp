@@ -14,6 +14,8 @@ constexpr size_t max_stages = 1024;
 constexpr size_t max_replicas = 15;
 constexpr size_t max_detours = 64;  ///< One after another, from one stage.
 constexpr size_t max_trail = 4096;  ///< Entries.
+constexpr size_t max_gaps = 64;     ///< In one entry.
+constexpr size_t max_reason_size = 4096;
 constexpr std::chrono::days max_lifetime{30};
 
 }  // namespace weir::agent

@@ -66,6 +66,7 @@ struct Entry {
 
     /// Null if there is none.
     const Handover* handover_to(const Leg& to) const;
+    void check(const wire::Reader& reader) const;
 };
 
 inline Digest digest_of_findings(Bytes sealed) { return hash("findings", sealed); }

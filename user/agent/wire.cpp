@@ -16,8 +16,8 @@ void Writer::put_number(uint64_t number) {
     bytes_.push_back(number);
 }
 
-Reader::Reader(Bytes bytes, std::string_view place)
-    : rest_(bytes), size_(bytes.size()), memory_left_(2 * size_ + (8 << 20)), place_(place) {}
+Reader::Reader(Bytes bytes, std::string_view place, size_t memory)
+    : rest_(bytes), size_(bytes.size()), memory_left_(memory), place_(place) {}
 
 void Reader::require(bool holds, std::string_view cause) const {
     if (!holds) throw Error(place_, fmt::format("it is damaged at byte {}: {}", size_ - rest_.size(), cause));

@@ -91,8 +91,8 @@ private:
 
 class Reader {
 public:
-    /// It borrows both.
-    Reader(Bytes bytes, std::string_view place);
+    /// It borrows both. Lists and texts may take `memory` bytes between them.
+    Reader(Bytes bytes, std::string_view place, size_t memory);
 
     /// An enumeration names its highest value `last`. A record with a `check(const Reader&)` has it called.
     template <class Value>
@@ -173,14 +173,26 @@ Blob encode(const Values&... values) {
     return writer.finish();
 }
 
-/// Safe on a stranger's bytes: it takes at most twice their size and 8 MiB. Throws an `Error` that names `place`.
 template <class Value>
-Value decode(Bytes bytes, std::string_view place) {
-    wire::Reader reader(bytes, place);
+Value decode_within(size_t memory, Bytes bytes, std::string_view place) {
+    wire::Reader reader(bytes, place, memory);
     Value value{};
     reader.take(value);
     reader.finish();
     return value;
+}
+
+/// Safe on a stranger's bytes: it takes at most twice their size and 8 MiB. Throws an `Error` that names `place`.
+template <class Value>
+Value decode(Bytes bytes, std::string_view place) {
+    return decode_within<Value>(2 * bytes.size() + (8 << 20), bytes, place);
+}
+
+/// For what was once in memory here, and has been stored since. Part of a value can be over the limit that the whole
+/// was within, and whoever sent it could otherwise leave a record that can never be read.
+template <class Value>
+Value decode_own(Bytes bytes, std::string_view place) {
+    return decode_within<Value>(SIZE_MAX, bytes, place);
 }
 
 /// What starts a file or a letter, so that one kind is never read as another, nor one version as another.

@@ -61,7 +61,8 @@ void inflate(Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map
 void say(Simulation& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since) {
     agent::Dossier& dossier = fleet.dossier();
     dossier.statements.push_back(
-        sign(agent::Statement{dossier.sent.journey(), kind, fleet.time, up_since}, fleet.key_of(host)));
+        sign(agent::Statement{dossier.sent.journey(), kind, fleet.time, up_since, {}, {}, dossier.sent.owner()},
+             fleet.key_of(host)));
 }
 
 std::vector<Story> honest_stories() {
@@ -317,9 +318,18 @@ std::vector<Story> dishonest_stories() {
          line,
          [](Simulation& fleet) { fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}}; },
          false,
-         0x111,
+         0x101,
          {{"b", tampering}},
          {"b sent the agent to a, though it has no program"}},
+        {"a detour from a visit that does not count adds nothing",
+         covered,
+         [](Simulation& fleet) {
+             fleet["b"].is_slow = true;
+             fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}};
+         },
+         true,
+         0x111,
+         {{"b", tampering}}},
         {"spending beyond the ceiling",
          std::string(line) + "\ncurrency = 1_000_000_000\nceiling = 1_000_000",
          lying("c", [](auto&, Draft& draft) { draft.entry.spent = 900'000'000, draft.entry.next[0].currency = 0; }),

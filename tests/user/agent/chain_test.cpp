@@ -2,6 +2,7 @@
 #include "user/agent/chain.hpp"
 
 #include <fmt/format.h>
+#include <sodium.h>
 
 #include "tests/support/test.hpp"
 #include "tests/user/agent/simulation.hpp"
@@ -75,6 +76,7 @@ const Breach breaches[] = {
     {"another's rerouting", rerouting, [](Entry&) {}, "reroutes what another handed over", "c"},
     {"a rerouting that spends", rerouting, [](Entry& entry) { entry.spent = 1; }, "changes the agent as it reroutes"},
     {"a rerouting to one replica", rerouting, [](Entry& entry) { entry.next.resize(1); }, "reroutes the agent against"},
+    {"a rerouting with a result", rerouting, [](Entry& entry) { entry.findings.emplace(); }, "changes the agent as it"},
     {"one vote", count, [](Entry& entry) { entry.parents.pop_back(); }, "goes on with too few votes"},
     {"one vote twice", count, [](Entry& entry) { entry.parents[1] = entry.parents[0]; }, "counts a vote twice"},
 };
@@ -123,10 +125,31 @@ void bundles() {
     expect(!ballot_of(arrival_with(rerouting)) && ballot_of(arrival_with(rerouting + 1)) == Leg{2, {2}}, "c's ballot");
 }
 
+/// A point of order 2 is added to the key. Half of its signatures still hold, but nothing can be sealed to it.
+void an_owner_who_cannot_be_sealed_to() {
+    agent::PublicKey order_two, twisted;
+    order_two.bytes.fill(0xff);
+    order_two.bytes.front() = 0xec;
+    order_two.bytes.back() = 0x7f;
+    const agent::SecretKey& owner = travelled().owner();
+    expect_equal(crypto_core_ed25519_add(twisted.bytes.data(), owner.public_key().bytes.data(), order_two.bytes.data()),
+                 0);
+    agent::Blob secret(owner.seed().begin(), owner.seed().end());
+    secret.insert(secret.end(), twisted.bytes.begin(), twisted.bytes.end());
+    Bundle bundle{{travelled().charter(), twisted}, travelled().dossier().sent.cargo};
+    while (!bundle.charter.is_genuine()) {
+        ++bundle.charter.body.ceiling;
+        const agent::Digest digest = bundle.charter.digest();
+        crypto_sign_detached(bundle.charter.signature.data(), nullptr, digest.data(), digest.size(), secret.data());
+    }
+    expect_contains(flaw_in(bundle).value_or("no flaw"), "nothing can be sealed to its owner's key");
+}
+
 const Suite suite("chain", [] {
     Cases cases = rows(breaches, check);
     cases.push_back({"routes", routes});
     cases.push_back({"bundles", bundles});
+    cases.push_back({"an owner who cannot be sealed to", an_owner_who_cannot_be_sealed_to});
     return cases;
 });
 

@@ -39,6 +39,16 @@ void refuses_exposed_keys() {
     }
 }
 
+void rotation_keeps_the_file_its_users() {
+    require_root("to give a file away");
+    const Scratch scratch;
+    const agent::Keys keys{agent::SecretKey::generate()};
+    agent::write_key(scratch / "key", keys);
+    scratch.run("chown 1234:5678 key");
+    agent::replace_key(scratch / "key", agent::rotated(keys));
+    expect_equal(scratch.run("stat -c '%u %g %a' key").out, "1234 5678 600\n");
+}
+
 void reads_keys_as_saved() {
     const agent::Keys keys = agent::rotated({agent::SecretKey::generate()});
     const std::string text = agent::text_of(keys);
@@ -168,6 +178,7 @@ const Suite key_suite("agent keys", [] {
     return Cases{{"a rotation keeps the former key", keeps_former_keys},
                  {"a key that others can use is refused", refuses_exposed_keys},
                  {"a key file survives an editor, and damage shows", reads_keys_as_saved},
+                 {"root rotates a key for another user", rotation_keeps_the_file_its_users},
                  {"a store is encrypted under the key", encrypts_a_store},
                  {"only its own TPM opens a sealed key", seals_keys_in_a_tpm},
                  {"a roster rotates and revokes", rotates_and_revokes},

@@ -5,7 +5,7 @@
 #include "user/agent/chain.hpp"
 #include "user/agent/vote.hpp"
 
-namespace weir::test {
+namespace weir::test::inline without_hosts {
 namespace {
 
 constexpr std::string_view simulated_source = R"(
@@ -136,8 +136,12 @@ void Simulation::give_up(agent::Bundle bundle) {
 void Simulation::deliver(agent::Bundle bundle) {
     time += agent::Duration(1);
     if (const auto flaw = agent::flaw_in(bundle)) {
-        const agent::Statement statement{
-            .journey = bundle.journey(), .time = time, .sender = bundle.last_entry().signer, .text = *flaw};
+        const agent::Statement statement{.journey = bundle.journey(),
+                                         .time = time,
+                                         .sender = bundle.last_entry().signer,
+                                         .text = *flaw,
+                                         .owner = bundle.owner(),
+                                         .is_for_flaw = true};
         dossier_->statements.push_back(sign(statement, key_of(name_at(bundle.to))));
         // A hand-over that its own sender has spoilt cannot be rerouted.
         if (bundle.last_entry()->handover_to(bundle.to) && is_leg(charter(), bundle.to)) give_up(std::move(bundle));
@@ -252,4 +256,4 @@ void Simulation::depart(agent::Bundle bundle, Draft draft) {
     hand_over(bundle);
 }
 
-}  // namespace weir::test
+}  // namespace weir::test::inline without_hosts

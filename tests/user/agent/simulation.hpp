@@ -11,7 +11,8 @@
 #include "user/agent/answer/answer.hpp"
 #include "user/agent/route.hpp"
 
-namespace weir::test {
+// The hosts' tests have a `Simulation` too, in the same program.
+namespace weir::test::inline without_hosts {
 
 /// Its agent has the results `total` and `sizes`, the carried `hops`, and the ring buffer `alarms`. A visit at stage N
 /// sees 16 to the power of N packets, so each hex digit of the merged total counts one stage's visits.
@@ -90,4 +91,4 @@ private:
     std::set<std::pair<agent::PublicKey, agent::Leg>> standbys_used_;
 };
 
-}  // namespace weir::test
+}  // namespace weir::test::inline without_hosts

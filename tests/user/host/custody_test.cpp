@@ -340,6 +340,8 @@ void counts_no_vote_from_another_stage() {
     agent::Bundle moved = held.at(0);
     moved.to.stage = 3;
     fleet.post_bundle(fleet.key("b"), fleet.key("e"), moved);
+    fleet.run_for(10ms);
+    expect_contains(fleet.rejections(journey), "misaddressed");
     fleet.post_bundle(fleet.key("b"), fleet.key("e"),
                       resigned(moved, fleet.key_of("b"), [](agent::Entry& entry) { entry.next[0].to.stage = 3; }));
     fleet.run_for(1min);

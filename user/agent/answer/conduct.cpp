@@ -5,15 +5,22 @@
 
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/answer/wording.hpp"
+#include "user/agent/chain.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
 
 namespace weir::agent::answering {
 namespace {
 
-const Statement* rejection_by(const Inquiry& inquiry, HostIndex host) {
-    const auto found = std::ranges::find(inquiry.words[host], Statement::Kind::rejects, &Statement::kind);
-    return found == inquiry.words[host].end() ? nullptr : *found;
+const PublicKey& key_of_signer(const Inquiry& inquiry, const Step& step) {
+    return step.signer ? inquiry.charter.hosts[*step.signer].key : inquiry.dossier.sent.owner();
+}
+
+/// Whether the host says that it rejected something from whoever signed the step.
+bool has_rejected(const Inquiry& inquiry, HostIndex host, const Step& step) {
+    return std::ranges::any_of(inquiry.words[host], [&](const Statement* word) {
+        return word->kind == Statement::Kind::rejects && word->sender == key_of_signer(inquiry, step);
+    });
 }
 
 /// Its latest answer to the owner's question, or null.
@@ -113,7 +120,7 @@ void judge_rerouting(Inquiry& inquiry, const Step& step) {
     const Time given_up = step.entry.left;
     const Step* arrival = arrival_at(inquiry, step.entry.leg);
     const Statement* news = news_from(inquiry, host);
-    if (!arrival && rejection_by(inquiry, host)) return;
+    if (!arrival && has_rejected(inquiry, host, step)) return;
 
     const std::string claimant = inquiry.name(step.signer);
     std::string waited = rough_duration_text(given_up - handed);
@@ -184,7 +191,8 @@ void judge_visit(Inquiry& inquiry, const Step& step) {
 
 void judge_silence(Inquiry& inquiry, const Inquiry::Pending& pending) {
     const Step& step = inquiry.answer.steps[pending.step];
-    if (pending.to.is_home() || arrival_at(inquiry, pending.to) || rejection_by(inquiry, pending.to.host())) return;
+    if (pending.to.is_home() || arrival_at(inquiry, pending.to) || has_rejected(inquiry, pending.to.host(), step))
+        return;
     const Statement* news = news_from(inquiry, pending.to.host());
     const bool is_overdue =
         inquiry.is_past_hope() || inquiry.time > step.entry.left + longest_visit(inquiry.charter, pending.to);
@@ -199,22 +207,33 @@ void judge_silence(Inquiry& inquiry, const Inquiry::Pending& pending) {
                                inquiry.name(step.signer), reply));
 }
 
-void judge_rejection(Inquiry& inquiry, HostIndex host, const Statement& statement) {
+/// Who has signed that they handed the agent to which host, for a visit that the host has signed nothing for.
+using Untaken = std::set<std::pair<PublicKey, HostIndex>>;
+
+Untaken untaken_handovers(const Inquiry& inquiry) {
+    Untaken untaken;
+    for (const Step& step : inquiry.answer.steps)
+        for (const Handover& handover : step.entry.next)
+            if (!handover.to.is_home() && !arrival_at(inquiry, handover.to))
+                untaken.emplace(key_of_signer(inquiry, step), handover.to.host());
+    return untaken;
+}
+
+/// Anyone can draw a rejection by sending rubbish, so one counts only if it explains a hand-over that came to nothing.
+void judge_rejection(Inquiry& inquiry, HostIndex host, const Statement& statement, const Untaken& untaken) {
     const std::string reason = quotation(statement.text);
-    const auto sender = statement.sender ? inquiry.host_with(*statement.sender) : std::nullopt;
-    inquiry.remark(
-        host, Standing::denied_access,
-        fmt::format("would not take the agent{}: {}", sender ? " from " + inquiry.name(sender) : "", reason));
-    // Only a host that the trail shows to have sent it the agent is made a party.
-    const auto hands_over = [&](const Step& step) {
-        return step.signer == sender && std::ranges::any_of(step.entry.next, [&](const Handover& handover) {
-                   return !handover.to.is_home() && handover.to.host() == host;
-               });
-    };
-    if (sender && statement.time < inquiry.charter.expires && std::ranges::any_of(inquiry.answer.steps, hands_over))
+    const PublicKey sender_key = statement.sender.value_or(PublicKey{});
+    const std::string from = name_of(inquiry.dossier.sent.charter, sender_key);
+    if (!untaken.contains({sender_key, host}))
+        return inquiry.answer.caveats.push_back(
+            fmt::format("{} says that it turned away a letter from {}: {}", inquiry.name(host), from, reason));
+    const auto sender = inquiry.host_with(sender_key);
+    inquiry.remark(host, Standing::denied_access,
+                   fmt::format("would not take the agent{}: {}", sender ? " from " + from : "", reason));
+    if (statement.blames_sender(inquiry.dossier.sent.owner()))
         inquiry.remark(sender, Standing::disputed,
-                       fmt::format("passed on an agent that {0} would not take, by the word of {0}: {1}",
-                                   inquiry.name(host), reason));
+                       fmt::format("passed on a flawed agent, by the word of {}: {}", inquiry.name(host),
+                                   statement.is_for_flaw ? reason : "its letter named another owner"));
 }
 
 }  // namespace
@@ -238,8 +257,10 @@ void judge_conduct(Inquiry& inquiry) {
             judge_rerouting(inquiry, step);
     }
     for (const Inquiry::Pending& pending : inquiry.pending) judge_silence(inquiry, pending);
+    const Untaken untaken = untaken_handovers(inquiry);
     for (HostIndex host = 0; host < inquiry.words.size(); ++host)
-        if (const Statement* rejection = rejection_by(inquiry, host)) judge_rejection(inquiry, host, *rejection);
+        for (const Statement* word : inquiry.words[host])
+            if (word->kind == Statement::Kind::rejects) judge_rejection(inquiry, host, *word, untaken);
 }
 
 }  // namespace weir::agent::answering

@@ -162,7 +162,9 @@ private:
 void hear_statements(Inquiry& inquiry) {
     for (const Signed<Statement>& statement : inquiry.dossier.statements) {
         const auto host = inquiry.host_with(statement.signer);
-        if (host && statement->journey == inquiry.answer.journey && statement.is_genuine())
+        const bool is_for_owner =
+            statement->kind == Statement::Kind::rejects || statement->owner == inquiry.dossier.sent.owner();
+        if (host && statement->journey == inquiry.answer.journey && is_for_owner && statement.is_genuine())
             inquiry.words[*host].push_back(&statement.body);
         else if (host)
             inquiry.answer.flaws.push_back(fmt::format(

@@ -95,7 +95,7 @@ Oracle open_oracle(const Charter& charter, const SecretKey& owner) {
     const auto plain = owner.open(charter.oracle);
     if (!plain) throw Error(place, "it is not sealed to its owner");
     auto oracle = decode<Oracle>(*plain, place);
-    const wire::Reader reader({}, place);
+    const wire::Reader reader({}, place, 0);
     for (const Oracle::Range& range : oracle.ranges) check_formula(range.formula, charter.maps, reader);
     for (const auto* formulas : {&oracle.each, &oracle.whole})
         for (const Formula& formula : *formulas) check_formula(formula, charter.maps, reader);

@@ -69,7 +69,7 @@ std::map<uint32_t, std::vector<Blob>> common_events(const std::vector<Step*>& re
 class Count {
 public:
     explicit Count(Inquiry& inquiry) : inquiry_(inquiry), answer_(inquiry.answer), charter_(inquiry.charter) {
-        const Seats seats = find_seats(inquiry);
+        Seats seats = find_seats(inquiry);
         for (uint16_t number = 0; number < charter_.stages.size(); ++number) {
             const Stage& stage = charter_.stages[number];
             const bool is_compared = is_meeting(charter_, number) && stage.hosts.size() > 1;
@@ -79,19 +79,40 @@ public:
                 if (stage.kind == Stage::Kind::vote || is_compared)
                     together.push_back(&planned);
                 else
-                    count_seat(planned);
-                for (auto detour = seats.upper_bound(leg); is_detour_of(detour, seats, leg); ++detour)
-                    count_seat(*detour);
+                    count_with_detours(seats, leg);
             }
             if (!together.empty()) count_together(number, together, is_compared ? together.size() : stage.quorum());
         }
+        for (Step& step : answer_.steps)
+            if (step.entry.leg.path.size() > 1 && step.findings && step.use == Use::none &&
+                step.entry.outcome == Outcome::visited)
+                step.use = Use::left_out;
         if (!unreached_.empty()) answer_.shortfalls.push_back("nothing shows that it reached " + listed(unreached_));
         merge();
     }
 
 private:
-    static bool is_detour_of(Seats::const_iterator seat, const Seats& seats, const Leg& leg) {
-        return seat != seats.end() && seat->first.stage == leg.stage && seat->first.path[0] == leg.path[0];
+    /// A detour is part of the answer only if the visit that counts chose it. Otherwise a host whose own result is left
+    /// out could still have others' visits added again.
+    void count_with_detours(Seats& seats, const Leg& planned) {
+        for (std::set<Leg> left{planned}; !left.empty();) {
+            const auto& seat = *seats.try_emplace(left.extract(left.begin()).value()).first;
+            const Step* best = count_seat(seat);
+            for (const Step* step : seat.second.steps)
+                if (best ? step == best : !inquiry_.has_tampered(*step)) add_detours(*step, planned, left);
+        }
+    }
+
+    /// An orphan's hand-overs have not been checked.
+    void add_detours(const Step& step, const Leg& planned, std::set<Leg>& seats) const {
+        for (const Handover& handover : step.entry.next) {
+            Leg seat = handover.to;
+            if (!is_leg(charter_, seat) || seat.stage != planned.stage ||
+                seat.path.size() <= step.entry.leg.path.size())
+                continue;
+            seat.path[0] = planned.path[0];
+            seats.insert(std::move(seat));
+        }
     }
 
     /// Why its result cannot be used, or nothing if it can.
@@ -137,13 +158,17 @@ private:
         answer_.shortfalls.push_back(fmt::format("stage {}: {}", stage + 1, why));
     }
 
-    void count_seat(const Seats::value_type& planned) {
+    /// Returns the step whose result counts, or null.
+    const Step* count_seat(const Seats::value_type& planned) {
         const auto& [leg, seat] = planned;
         ++answer_.visits_planned;
         const std::vector<Step*> usable = usable_in(seat);
         if (usable.empty()) {
-            const auto why = why_empty(seat);
-            return why ? fall_short(leg.stage, *why) : unreached_.push_back(inquiry_.name(leg.host()));
+            if (const auto why = why_empty(seat))
+                fall_short(leg.stage, *why);
+            else
+                unreached_.push_back(inquiry_.name(leg.host()));
+            return nullptr;
         }
         Step* best = std::ranges::max(usable, {}, [&](const Step* step) {
             return std::pair(step->shortfall.empty(), step->entry.leg == planned.first);
@@ -153,6 +178,7 @@ private:
         ++answer_.visits_counted;
         if (const auto& findings = best->findings)
             parts_.push_back({findings->results, findings->events, findings->packets});
+        return best;
     }
 
     /// Its results, and the carried state that it passed on. Probes are left out, as they tell of the host.

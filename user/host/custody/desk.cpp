@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "user/agent/chain.hpp"
 #include "user/host/custody/guard.hpp"
 #include "user/host/custody/outbox.hpp"
 #include "vm/base/error.hpp"
@@ -15,11 +16,26 @@ using SignedStatement = agent::Signed<agent::Statement>;
 
 bool is_rejection(const SignedStatement& statement) { return statement->kind == agent::Statement::Kind::rejects; }
 
+/// One that names more hosts than there are is of no use as evidence, and takes far more memory than bytes.
+bool is_in_proportion(const agent::Link& link, const agent::Bundle& sent) {
+    return link.entry->next.size() <= sent.charter->hosts.size();
+}
+
+/// A host's latest answer is kept, and its latest rejection of each kind from each party. Anyone who knows the journey
+/// can draw any number of rejections, which must not use up the room for that host's results.
+Digest id_of_statement(const SignedStatement& statement, const agent::Bundle& sent) {
+    if (!is_rejection(statement)) return {};
+    return agent::hash("rejection", agent::encode(agent::name_of(sent.charter, statement->sender.value_or(PublicKey{})),
+                                                  statement->blames_sender(sent.owner())));
+}
+
 /// One that cannot be read is still evidence against its sender.
 agent::Homecoming homecoming_of(const Transfer& transfer, const agent::Bundle& sent, const PublicKey& sender,
                                 Time now) {
     try {
         agent::Bundle bundle = agent::read_bundle(transfer.bundle, "a returned agent");
+        if (!std::ranges::all_of(bundle.trail, [&](const agent::Link& link) { return is_in_proportion(link, sent); }))
+            return {sender, now, false};
         const bool is_own = bundle.cargo == sent.cargo && bundle.journey() == transfer.journey;
         return {sender, now, is_own, std::move(bundle.trail), std::move(bundle.state)};
     } catch (const Error&) {
@@ -106,19 +122,21 @@ const agent::Bundle* Desk::sent(const JourneyId& journey, const PublicKey* party
     return is_found ? &*cached_ : nullptr;
 }
 
-/// It takes the place of one with the same id only if it has a later time.
-void Desk::keep(const JourneyId& journey, const PublicKey& sender, const Digest& id, const Evidence& evidence,
+/// It takes the place of one with the same id only if it has a later time. Returns false if there is no room, and then
+/// the sender must not be told that it can drop its copy.
+bool Desk::keep(const JourneyId& journey, const PublicKey& sender, const Digest& id, const Evidence& evidence,
                 Time time) {
     constexpr uint64_t max_count = 16384, max_bytes = 1 << 30;
     store_.run("DELETE FROM evidence WHERE journey = ? AND sender = ? AND id = ? AND time < ?", journey, sender, id,
                time);
-    if (store_.number("SELECT max(id = ?) OR count(*) >= ? OR sum(size) >= ? FROM evidence"
-                      " WHERE journey = ? AND sender = ?",
-                      id, max_count, max_bytes, journey, sender))
-        return;
+    const auto [is_kept, is_full] = *store_.row<std::tuple<bool, bool>>(
+        "SELECT max(id = ?), count(*) >= ? OR sum(size) >= ? FROM evidence WHERE journey = ? AND sender = ?", id,
+        max_count, max_bytes, journey, sender);
+    if (is_kept || is_full) return is_kept;
     const Blob plain = agent::encode(evidence);
     store_.run("INSERT INTO evidence (journey, sender, id, time, size, parcel) VALUES (?, ?, ?, ?, ?, ?)", journey,
                sender, id, time, plain.size(), store_.wrap(journey, plain));
+    return true;
 }
 
 void Desk::hear(Step& step, const SignedLetter& letter, const Transfer& transfer) {
@@ -126,8 +144,8 @@ void Desk::hear(Step& step, const SignedLetter& letter, const Transfer& transfer
     if (!bundle) return;
     agent::Homecoming homecoming = homecoming_of(transfer, *bundle, letter.signer, step.now);
     release_first_hops(step, homecoming.trail);
-    keep(transfer.journey, letter.signer, agent::hash("homecoming", transfer.bundle), std::move(homecoming));
-    step.answer(letter, Reply{transfer.ticket, transfer.asked, Reply::Status::passed_on});
+    if (keep(transfer.journey, letter.signer, agent::hash("homecoming", transfer.bundle), std::move(homecoming)))
+        step.answer(letter, Reply{transfer.ticket, transfer.asked, Reply::Status::passed_on});
 }
 
 void Desk::hear(Step& step, const SignedLetter& letter, const Reply& reply) {
@@ -138,17 +156,18 @@ void Desk::hear(Step& step, const SignedLetter& letter, const Reply& reply) {
 // A dossier does not say who sent a receipt, so a forged one would be nobody's fault.
 void Desk::hear(Step& step, const SignedLetter& letter, const agent::Link& receipt) {
     const JourneyId& journey = receipt.entry->journey;
-    if (!sent(journey, &letter.signer) || receipt.entry.signer != letter.signer || !receipt.entry.is_genuine()) return;
-    keep(journey, letter.signer, letter.digest(), receipt);
-    outbox::thank(step, letter);
+    const agent::Bundle* bundle = sent(journey, &letter.signer);
+    if (bundle && receipt.entry.signer == letter.signer && is_in_proportion(receipt, *bundle) &&
+        receipt.entry.is_genuine() && keep(journey, letter.signer, letter.digest(), receipt))
+        outbox::thank(step, letter);
 }
 
 bool Desk::keep_statement(const PublicKey& sender, const SignedStatement& statement) {
     const JourneyId& journey = statement->journey;
-    if (!sent(journey, &sender) || !sent(journey, &statement.signer) || !statement.is_genuine()) return false;
-    keep(journey, statement.signer, is_rejection(statement) ? statement.digest() : Digest{}, statement,
-         statement->time);
-    return true;
+    const agent::Bundle* bundle = sent(journey, &sender);
+    return bundle && sent(journey, &statement.signer) &&
+           (is_rejection(statement) || statement->owner == bundle->owner()) && statement.is_genuine() &&
+           keep(journey, statement.signer, id_of_statement(statement, *bundle), statement, statement->time);
 }
 
 void Desk::hear(Step& step, const SignedLetter& letter, const SignedStatement& statement) {
@@ -221,7 +240,7 @@ bool Desk::update(OpenDossier& open) {
         const auto plain = store_.unwrap(open.journey, parcel);
         if (!plain) throw Error(store_.name(), "part of the journey " + agent::short_hex(open.journey) + " is damaged");
         std::visit([&](auto evidence) { add_evidence(open.dossier, std::move(evidence)); },
-                   agent::decode<Evidence>(*plain, store_.name()));
+                   agent::decode_own<Evidence>(*plain, store_.name()));
         open.read_up_to = number;
     }
     return !news.empty();

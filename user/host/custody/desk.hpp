@@ -55,7 +55,7 @@ private:
 
     /// Null if it was not sent from here, or if `party` is given and has no part in it.
     const agent::Bundle* sent(const JourneyId& journey, const PublicKey* party = nullptr);
-    void keep(const JourneyId& journey, const PublicKey& sender, const Digest& id, const Evidence& evidence,
+    bool keep(const JourneyId& journey, const PublicKey& sender, const Digest& id, const Evidence& evidence,
               Time time = {});
     bool keep_statement(const PublicKey& sender, const agent::Signed<agent::Statement>& statement);
 

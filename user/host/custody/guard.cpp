@@ -104,10 +104,8 @@ std::vector<agent::Leg> way_round(Step& step, const Watch& watch, const agent::B
 
 /// A host that does not know the owner has told only its guard.
 void pass_home(Step& step, const Watch& watch, const agent::Bundle& bundle, const Rejection& rejection) {
-    constexpr size_t max_text = 4096;
     if (watch.sender != bundle.owner() && rejection.signer == watch.recipient && rejection->journey == watch.journey &&
-        rejection->kind == agent::Statement::Kind::rejects && rejection->text.size() <= max_text &&
-        rejection.is_genuine())
+        rejection->kind == agent::Statement::Kind::rejects && rejection.is_genuine())
         outbox::post(step,
                      {outbox::Kind::rejection, watch.journey, watch.sender, {bundle.owner(), rejection}, watch.until});
 }
@@ -142,10 +140,12 @@ void ask_after(Step& step, Watch watch) {
     if (!watch.is_home) step.send(watch.sender, watch.recipient, Query{watch.ticket, step.now});
 }
 
-/// A copy and a question are asked at the same time, so the better of their replies counts. It follows that a host
-/// cannot draw more than one further copy from each round.
+/// A copy and a question are asked at the same time, so the better of their replies counts. A host can name any earlier
+/// time, so once it has been asked after the deadline, nothing from before that counts.
 bool is_news(const Reply& reply, const Watch& watch) {
-    return reply.asked <= watch.asked && std::tie(reply.asked, reply.status) > std::tie(watch.heard, watch.status);
+    const bool is_stale = reply.asked < watch.deadline && watch.asked >= watch.deadline;
+    return !is_stale && reply.asked <= watch.asked &&
+           std::tie(reply.asked, reply.status) > std::tie(watch.heard, watch.status);
 }
 
 void hear_news(Step& step, Watch watch, const Reply& reply) {
@@ -156,9 +156,10 @@ void hear_news(Step& step, Watch watch, const Reply& reply) {
     watch.heard = reply.asked;
     watch.silence = {};
     watch.unanswered = reply.status == Status::unknown;
-    if (reply.status == Status::unknown) watch.asked = step.now;
+    // The copy is a new question, and to ask for another is no news. So each round draws one at most.
+    if (reply.status == Status::unknown) watch.asked = watch.heard = step.now;
     save_watch(step, watch);
-    if (reply.status == Status::unknown) resend_copy(step, watch, reply.asked, fresh_id());
+    if (reply.status == Status::unknown) resend_copy(step, watch, step.now, fresh_id());
 }
 
 }  // namespace

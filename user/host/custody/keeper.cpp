@@ -129,7 +129,7 @@ Effects Keeper::sweep(Time now) {
 std::optional<agent::Signed<agent::Charter>> Keeper::charter_of(const JourneyId& journey) {
     const auto plain = store_.unwrap(journey, store_.number("SELECT parcel FROM journeys WHERE id = ?", journey));
     if (!plain) return std::nullopt;
-    return agent::decode<agent::Signed<agent::Charter>>(*plain, store_.name());
+    return agent::decode_own<agent::Signed<agent::Charter>>(*plain, store_.name());
 }
 
 bool Keeper::is_cancelled(const JourneyId& journey, const PublicKey& owner) {

@@ -52,6 +52,12 @@ public:
     Effects abandon(HoldingId id, Time now);
 
 private:
+    /// For rejecting an agent.
+    struct Grounds {
+        std::string cause;
+        bool is_flaw = false;
+    };
+
     /// Runs `body`, sends away what has to go, and starts what visits it can.
     Effects step_with(Time now, const std::function<void(Step&)>& body);
     void adopt(Step& step, const agent::Signed<agent::Roster>& roster);
@@ -74,10 +80,11 @@ private:
     // keeper_arrivals.cpp
     void hear(Step& step, const SignedLetter& letter, const Transfer& transfer);
     std::optional<std::string> objection_to_heading(const SignedLetter& letter) const;
-    std::optional<std::string> objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle, Time now);
+    std::optional<Grounds> objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle, Time now);
     bool has_room(const Transfer& transfer);
+    bool is_within_share(const std::string& account);
     void put_off(Step& step, const SignedLetter& letter);
-    void reject(Step& step, const SignedLetter& letter, const std::string& cause);
+    void reject(Step& step, const SignedLetter& letter, const Grounds& grounds);
     void take_in(Step& step, const SignedLetter& letter, agent::Bundle bundle, uint64_t memory);
     void enqueue(Step& step, const Holding& holding, const agent::Bundle& bundle);
     void count_ballots(Step& step, const Holding& latest, const agent::Charter& charter);

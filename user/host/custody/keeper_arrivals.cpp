@@ -54,7 +54,7 @@ Examination examine(Bytes bytes) try {
 void Keeper::hear(Step& step, const SignedLetter& letter, const Transfer& transfer) {
     if (answer_again(step, letter, transfer.ticket, transfer.asked)) return;
     if (!trust_.has_time_for(letter.signer, step.now)) return put_off(step, letter);
-    if (const auto cause = objection_to_heading(letter)) return reject(step, letter, *cause);
+    if (const auto cause = objection_to_heading(letter)) return reject(step, letter, {*cause});
     if (!has_room(transfer)) return put_off(step, letter);
     step.effects.wants_examination = true;
 }
@@ -72,14 +72,20 @@ std::optional<std::string> Keeper::objection_to_heading(const SignedLetter& lett
 
 bool Keeper::has_room(const Transfer& transfer) {
     const HostLimits& limits = settings_.limits;
-    const auto [all, own, own_bytes] = *store_.row<std::tuple<uint64_t, uint64_t, uint64_t>>(
-        "SELECT count(*), sum(account = ?1), sum(iif(account = ?1, size, 0)) FROM holdings"
-        " WHERE state IN ('ballot', 'waiting', 'running', 'leaving')",
-        trust_.welcome_for(transfer.owner)->name);
+    const std::string& account = trust_.welcome_for(transfer.owner)->name;
+    const auto [all, own] = *store_.row<std::tuple<uint64_t, uint64_t>>(
+        "SELECT count(*), sum(account = ?) FROM holdings WHERE state IN ('ballot', 'waiting', 'running', 'leaving')",
+        account);
     // Records outlast the queue, and strangers' must not crowd out everyone else.
     const uint64_t max_store = trust_.is_named_owner(transfer.owner) ? limits.store : limits.store / 2;
-    return all < limits.queue && own < limits.share && own_bytes <= limits.store / limits.queue * limits.share &&
+    return all < limits.queue && own < limits.share && is_within_share(account) &&
            store_.bytes_used() + transfer.bundle.size() <= max_store;
+}
+
+bool Keeper::is_within_share(const std::string& account) {
+    const HostLimits& limits = settings_.limits;
+    return store_.number("SELECT bytes FROM shares WHERE account = ?", account) <=
+           limits.store / limits.queue * limits.share;
 }
 
 void Keeper::put_off(Step& step, const SignedLetter& letter) {
@@ -89,13 +95,15 @@ void Keeper::put_off(Step& step, const SignedLetter& letter) {
     step.log("busy", transfer.journey, {{"sender", letter.signer.text()}});
 }
 
-void Keeper::reject(Step& step, const SignedLetter& letter, const std::string& cause) {
+void Keeper::reject(Step& step, const SignedLetter& letter, const Grounds& grounds) {
     constexpr uint64_t max_kept = 4096;
     const Transfer& transfer = transfer_in(letter);
     if (!trust_.may_answer(letter.signer, step.now)) return;
-    const auto statement = agent::sign(
-        agent::Statement{transfer.journey, agent::Statement::Kind::rejects, step.now, up_since_, letter.signer, cause},
-        store_.key(letter->recipient));
+    const std::string cause = grounds.cause.substr(0, agent::max_reason_size);
+    const auto statement =
+        agent::sign(agent::Statement{transfer.journey, agent::Statement::Kind::rejects, step.now, up_since_,
+                                     letter.signer, cause, transfer.owner, grounds.is_flaw},
+                    store_.key(letter->recipient));
     step.answer(letter, Reply{transfer.ticket, transfer.asked, Reply::Status::rejected, statement});
     step.log("rejected", transfer.journey, {{"sender", letter.signer.text()}, {"cause", cause}});
     if (letter.signer == transfer.owner || !trust_.is_named_owner(transfer.owner)) return;
@@ -114,34 +122,37 @@ Effects Keeper::admit(const SignedLetter& letter, Examination examination, Time 
     return step_with(now, [&](Step& step) {
         if (answer_again(step, letter, transfer_in(letter).ticket, transfer_in(letter).asked)) return;
         if (!examination.bundle)
-            return examination.flaw.empty() ? put_off(step, letter) : reject(step, letter, examination.flaw);
-        if (const auto cause = objection_to_bundle(letter, *examination.bundle, now))
-            return reject(step, letter, *cause);
+            return examination.flaw.empty() ? put_off(step, letter) : reject(step, letter, {examination.flaw, true});
+        if (const auto grounds = objection_to_bundle(letter, *examination.bundle, now))
+            return reject(step, letter, *grounds);
         take_in(step, letter, std::move(*examination.bundle), examination.memory);
     });
 }
 
-std::optional<std::string> Keeper::objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle,
-                                                       Time now) {
+std::optional<Keeper::Grounds> Keeper::objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle,
+                                                           Time now) {
     constexpr uint64_t max_forks = 64;
     constexpr std::chrono::hours clock_slack{1};
     const Transfer& transfer = transfer_in(letter);
     const agent::Charter& charter = bundle.charter.body;
     if (bundle.to.is_home() || charter.hosts[bundle.to.host()].key != letter->recipient)
-        return "it is addressed to another host";
-    if (bundle.last_entry().signer != letter.signer) return "it is a replay, by a key that did not hand it over";
+        return Grounds{"it is addressed to another host", true};
+    if (bundle.last_entry().signer != letter.signer)
+        return Grounds{"it is a replay, by a key that did not hand it over", true};
     if (transfer.journey != bundle.journey() || transfer.owner != bundle.owner() ||
         transfer.ticket != ticket_for(bundle.last_entry().digest(), bundle.to))
-        return "it is not the agent that its letter names";
-    if (auto cause = trust_.objection_to(bundle.charter)) return cause;
-    if (now >= charter.expires) return "it has expired";
+        return Grounds{"it is not the agent that its letter names", true};
+    if (auto cause = trust_.objection_to(bundle.charter)) return Grounds{*cause};
+    if (now >= charter.expires) return Grounds{"it has expired"};
     if (charter.expires > now + agent::max_lifetime + clock_slack)
-        return fmt::format("it would live for over {} days", agent::max_lifetime.count());
-    if (bundle.trail.size() + 2 > agent::max_trail) return "its trail has no room for another entry";
-    if (store_.number("SELECT count(*) FROM arrivals JOIN holdings ON id = holding"
-                      " WHERE journey = ? AND leg = ? AND sender = ?",
-                      transfer.journey, bundle.to, letter.signer) >= max_forks)
-        return "it has been replayed too often";
+        return Grounds{fmt::format("it would live for over {} days", agent::max_lifetime.count())};
+    if (bundle.trail.size() + 2 > agent::max_trail) return Grounds{"its trail has no room for another entry"};
+    // A sender can make up any number of legs, as detours.
+    const auto [all, alike] = *store_.row<std::tuple<uint64_t, uint64_t>>(
+        "SELECT count(*), sum(leg = ?) FROM holdings CROSS JOIN arrivals ON id = holding"
+        " WHERE journey = ? AND sender = ?",
+        bundle.to, transfer.journey, letter.signer);
+    if (all >= agent::max_trail || alike >= max_forks) return Grounds{"it has come this way too often"};
     return std::nullopt;
 }
 
@@ -151,8 +162,9 @@ void Keeper::take_in(Step& step, const SignedLetter& letter, agent::Bundle bundl
     const Welcome& welcome = *trust_.welcome_for(bundle.owner());
     const JourneyId& journey = transfer.journey;
     if (!store_.number("SELECT 1 FROM journeys WHERE id = ?", journey))
-        store_.run("INSERT INTO journeys (id, name, owner, expires, parcel) VALUES (?, ?, ?, ?, ?)", journey,
-                   charter.name, bundle.owner(), charter.expires, store_.wrap(journey, agent::encode(bundle.charter)));
+        store_.run("INSERT INTO journeys (id, name, owner, account, expires, parcel) VALUES (?, ?, ?, ?, ?, ?)",
+                   journey, charter.name, bundle.owner(), welcome.name, charter.expires,
+                   store_.wrap(journey, agent::encode(bundle.charter), welcome.name));
 
     const auto ballot = agent::ballot_of(bundle);
     const auto vote = ballot ? std::optional(ballot->stage) : std::nullopt;
@@ -201,9 +213,10 @@ void Keeper::count_ballots(Step& step, const Holding& latest, const agent::Chart
     const auto held = store_.rows<Holding>(
         "SELECT * FROM holdings WHERE journey = ? AND leg = ? AND vote = ? AND +state = 'ballot' ORDER BY id",
         latest.journey, latest.leg, latest.vote);
+    // From the latest, or a liar could vote early and so shorten the wait for the honest.
     const Time closes = held.size() >= stage.hosts.size()
                             ? step.now
-                            : std::min(held.front().arrived + wait_for_ballots(charter, stage), charter.expires);
+                            : std::min(latest.arrived + wait_for_ballots(charter, stage), charter.expires);
     for (const Holding& ballot : held)
         store_.run("UPDATE holdings SET due = iif(recall = '', ?, 0) WHERE id = ?", closes, ballot.id);
     if (held.size() < stage.quorum()) return;

@@ -20,15 +20,16 @@ bool owns(Store& store, const PublicKey& key, const JourneyId& journey) {
     return store.number("SELECT 1 FROM journeys WHERE id = ? AND owner = ?", journey, key);
 }
 
-/// The oldest give way, since most of them are for agents that have been and gone.
-void make_room_for_message(Store& store, const PublicKey& sender) {
+/// The same owner's oldest give way, since most of them are for agents that have been and gone.
+void make_room_for_message(Store& store, const PublicKey& sender, const std::string& account) {
     constexpr uint64_t max_count = 4096, max_bytes = 64 << 20;
-    while (store.number("SELECT count(*) >= ? OR sum(size) >= ? FROM messages WHERE sender = ? AND parcel IS NOT NULL",
-                        max_count, max_bytes, sender))
+    while (store.number(
+        "SELECT count(*) >= ? OR sum(size) >= ? FROM messages WHERE sender = ? AND account = ? AND parcel IS NOT NULL",
+        max_count, max_bytes, sender, account))
         store.run(
-            "DELETE FROM messages WHERE rowid = (SELECT min(rowid) FROM messages WHERE sender = ? AND parcel IS NOT "
-            "NULL)",
-            sender);
+            "DELETE FROM messages WHERE rowid ="
+            " (SELECT min(rowid) FROM messages WHERE sender = ? AND account = ? AND parcel IS NOT NULL)",
+            sender, account);
 }
 
 }  // namespace
@@ -64,8 +65,11 @@ void Keeper::hear(Step& step, const SignedLetter& letter, const Inquiry& inquiry
     if (!(is_owner || trust_.may_answer(letter.signer, step.now)) || !trust_.has_time_for(letter.signer, step.now))
         return;
     const agent::Statement statement{
-        inquiry.journey, is_owner ? whereabouts(store_, inquiry.journey) : agent::Statement::Kind::never_seen, step.now,
-        up_since_};
+        .journey = inquiry.journey,
+        .kind = is_owner ? whereabouts(store_, inquiry.journey) : agent::Statement::Kind::never_seen,
+        .time = step.now,
+        .up_since = up_since_,
+        .owner = letter.signer};
     // The owner may stop listening once it has the statement.
     guard::prompt(step, inquiry.journey, letter.signer);
     outbox::prompt(step, inquiry.journey, letter.signer);
@@ -95,15 +99,17 @@ void Keeper::hear(Step& step, const SignedLetter& letter, const Cancellation& ca
 
 void Keeper::hear(Step& step, const SignedLetter& letter, const AgentMessage& message) {
     if (!trust_.is_host(letter.signer) || !trust_.has_time_for(letter.signer, step.now)) return;
-    outbox::thank(step, letter);
     const Welcome* welcome = trust_.welcome_for(message.owner);
+    if (welcome && !is_within_share(welcome->name)) return;  // It will be sent again.
+    outbox::thank(step, letter);
     const Digest id = letter.digest();
     if (!welcome || !welcome->messages || store_.number("SELECT 1 FROM messages WHERE id = ?", id)) return;
     if (message.body.size() > settings_.limits.message)
         return step.log("dropped", message.journey, {{"cause", "a message is over the limit"}});
-    make_room_for_message(store_, letter.signer);
-    store_.run("INSERT INTO messages (id, journey, sender, size, parcel, until) VALUES (?, ?, ?, ?, ?, ?)", id,
-               message.journey, letter.signer, message.body.size(), store_.wrap(message.journey, message.body),
+    make_room_for_message(store_, letter.signer, welcome->name);
+    store_.run("INSERT INTO messages (id, journey, sender, account, size, parcel, until) VALUES (?, ?, ?, ?, ?, ?, ?)",
+               id, message.journey, letter.signer, welcome->name, message.body.size(),
+               store_.wrap(message.journey, message.body, welcome->name),
                std::min(message.expires, step.now + agent::max_lifetime));
 }
 

@@ -24,9 +24,8 @@ bool has_partner_running(Store& store, HoldingId id) {
 Blob cabinet_context(const std::string& name) { return agent::encode(std::string("cabinet"), name); }
 
 void add_gap(std::vector<agent::Gap>& gaps, agent::Gap gap) {
-    constexpr size_t max_gaps = 64;
     gap.to = std::max(gap.from, gap.to);
-    if (gaps.size() < max_gaps) return gaps.push_back(gap);
+    if (gaps.size() < agent::max_gaps) return gaps.push_back(gap);
     gaps.back().to = gap.to;
 }
 

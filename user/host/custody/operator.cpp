@@ -72,7 +72,7 @@ HostStatus status_of(const std::filesystem::path& store_file) {
     return {fact_in<std::string>(records, "name").value_or(""),
             is_locked(store_file),
             records.rows<HostStatus::Guest>(
-                "SELECT journey, name, account, domain, state, arrived, holdings.spent"
+                "SELECT journey, name, holdings.account, domain, state, arrived, holdings.spent"
                 " FROM holdings JOIN journeys ON journeys.id = journey"
                 " WHERE state IN ('ballot', 'waiting', 'running', 'leaving') ORDER BY state != 'running', holdings.id"),
             records.number("SELECT count(*) FROM guards"),

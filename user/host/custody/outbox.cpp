@@ -59,7 +59,7 @@ void resend_due(Step& step) {
             continue;
         }
         step.bytes_read += content->size();
-        step.send(mail.sender, mail.recipient, agent::decode<Letter::Content>(*content, step.store.name()),
+        step.send(mail.sender, mail.recipient, agent::decode_own<Letter::Content>(*content, step.store.name()),
                   mail.tries == 0 ? fresh_id() : mail.id);
         step.store.run("UPDATE outbox SET tries = tries + 1, asked = ?, due = ? WHERE id = ?", step.now,
                        step.now + back_off(mail.tries + 1), mail.id);

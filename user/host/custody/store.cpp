@@ -16,8 +16,9 @@ constexpr uint64_t store_version = 1;
 // Times are milliseconds. The struct that reads a table explains its columns.
 constexpr const char* schema = R"(
 CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
-CREATE TABLE parcels (id INTEGER PRIMARY KEY AUTOINCREMENT, encrypted BLOB);
-CREATE TABLE journeys (id BLOB UNIQUE, name TEXT, owner BLOB, expires INT, spent INT DEFAULT 0, parcel INT);
+CREATE TABLE parcels (id INTEGER PRIMARY KEY AUTOINCREMENT, account TEXT, size INT, encrypted BLOB);
+CREATE TABLE journeys (id BLOB UNIQUE, name TEXT, owner BLOB, account TEXT, expires INT, spent INT DEFAULT 0,
+    parcel INT);
 CREATE INDEX journeys_by_expiry ON journeys (expires);
 CREATE TABLE cancellations (journey BLOB, owner BLOB, until INT, PRIMARY KEY (owner, journey)) WITHOUT ROWID;
 
@@ -58,13 +59,24 @@ CREATE VIEW startable AS SELECT id, account FROM holdings AS own
                 WHERE mine.holding = own.id AND theirs.holding = other.id AND NOT is_meeting)));
 CREATE TABLE bills (domain TEXT PRIMARY KEY, spent INT) WITHOUT ROWID;
 CREATE TABLE cabinets (name TEXT PRIMARY KEY, encrypted BLOB);
-CREATE TABLE messages (id BLOB UNIQUE, journey BLOB, sender BLOB, size INT, parcel INT, until INT,
+CREATE TABLE messages (id BLOB UNIQUE, journey BLOB, sender BLOB, account TEXT, size INT, parcel INT, until INT,
     is_taken INT DEFAULT 0);
 CREATE INDEX messages_by_journey ON messages (journey) WHERE parcel IS NOT NULL;
-CREATE INDEX messages_by_sender ON messages (sender, size) WHERE parcel IS NOT NULL;
+CREATE INDEX messages_by_sender ON messages (sender, account, size) WHERE parcel IS NOT NULL;
 
 CREATE TABLE evidence (number INTEGER PRIMARY KEY AUTOINCREMENT, journey BLOB, sender BLOB, id BLOB, time INT, size INT,
     parcel INT, UNIQUE (journey, sender, id));
+
+-- What each owner has in the store, much of which outlasts the queue. A holding's rows are reckoned at 512 bytes.
+CREATE TABLE shares (account TEXT PRIMARY KEY, bytes INT) WITHOUT ROWID;
+CREATE TRIGGER parcel_counted AFTER INSERT ON parcels WHEN new.account IS NOT NULL BEGIN
+    INSERT INTO shares VALUES (new.account, new.size) ON CONFLICT DO UPDATE SET bytes = bytes + new.size; END;
+CREATE TRIGGER parcel_discounted AFTER DELETE ON parcels
+    BEGIN UPDATE shares SET bytes = bytes - old.size WHERE account = old.account; END;
+CREATE TRIGGER holding_counted AFTER INSERT ON holdings
+    BEGIN INSERT INTO shares VALUES (new.account, 512) ON CONFLICT DO UPDATE SET bytes = bytes + 512; END;
+CREATE TRIGGER holding_discounted AFTER DELETE ON holdings
+    BEGIN UPDATE shares SET bytes = bytes - 512 WHERE account = old.account; END;
 
 CREATE TRIGGER guard_gone AFTER DELETE ON guards WHEN NOT EXISTS (SELECT 1 FROM guards WHERE parcel = old.parcel)
     BEGIN DELETE FROM parcels WHERE id = old.parcel; END;
@@ -133,8 +145,11 @@ const agent::SecretKey& Store::key(const agent::PublicKey& key) const {
     return *found;
 }
 
-Store::ParcelId Store::wrap(const agent::JourneyId& journey, Bytes plain) {
-    return number("INSERT INTO parcels (encrypted) VALUES (?) RETURNING id", keys_.encrypt(plain, journey));
+Store::ParcelId Store::wrap(const agent::JourneyId& journey, Bytes plain, const std::optional<std::string>& account) {
+    return number(
+        "INSERT INTO parcels (account, size, encrypted)"
+        " VALUES (coalesce(?, (SELECT account FROM journeys WHERE id = ?)), ?, ?) RETURNING id",
+        account, journey, plain.size(), keys_.encrypt(plain, journey));
 }
 
 std::optional<agent::Blob> Store::unwrap(const agent::JourneyId& journey, ParcelId parcel) {
@@ -144,7 +159,8 @@ std::optional<agent::Blob> Store::unwrap(const agent::JourneyId& journey, Parcel
 
 std::optional<agent::Bundle> Store::unwrap_bundle(const agent::JourneyId& journey, ParcelId parcel) {
     const auto plain = unwrap(journey, parcel);
-    return plain ? std::optional(agent::Bundle::format.read<agent::Bundle>(*plain, name())) : std::nullopt;
+    if (!plain) return std::nullopt;
+    return agent::decode_own<agent::Bundle>(agent::Bundle::format.body_of(*plain, name()), name());
 }
 
 uint64_t Store::bytes_used() {

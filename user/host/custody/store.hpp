@@ -24,8 +24,9 @@ public:
     /// Throws an `Error` if the key file no longer has it.
     const agent::SecretKey& key(const agent::PublicKey& key) const;
 
-    /// A parcel is what is large or private. It goes when the last row that names it does.
-    ParcelId wrap(const agent::JourneyId& journey, Bytes plain);
+    /// A parcel is what is large or private. It goes when the last row that names it does. Until then it counts
+    /// against a share of the store, which by default is that of the journey's owner.
+    ParcelId wrap(const agent::JourneyId& journey, Bytes plain, const std::optional<std::string>& account = {});
     /// These give nothing if the disk has damaged it.
     std::optional<agent::Blob> unwrap(const agent::JourneyId& journey, ParcelId parcel);
     std::optional<agent::Bundle> unwrap_bundle(const agent::JourneyId& journey, ParcelId parcel);
