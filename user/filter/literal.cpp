@@ -11,8 +11,9 @@
 namespace weir {
 namespace {
 
-/// So few connectives cannot make a filter that is too large to optimise in good time.
-constexpr size_t few_connectives = 16;
+/// So few connectives cannot make a filter that is too large to optimise in good time. The longest primitive,
+/// `portrange`, has 94 instructions on Ethernet, and 190 on a radio link.
+size_t few_connectives(pcap& handle) { return max_optimised_size / (pcap_datalink(&handle) == DLT_EN10MB ? 100 : 200); }
 
 size_t count_connectives(std::string_view text) {
     const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0; };
@@ -75,7 +76,8 @@ classic::Filter compile_literal(std::string_view expression, pcap& handle, bool 
     check_characters(expression);
 
     const std::string text(expression);
-    if (!optimise || connectives > few_connectives) {
+    // Only compiling tells the size, and without the optimiser that can take several times as long as with it.
+    if (!optimise || connectives >= few_connectives(handle)) {
         classic::Filter plain = run_compiler(text, handle, false);
         if (!optimise || plain.size() > max_optimised_size) return plain;
     }
