@@ -1,7 +1,7 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "user/api/handles.hpp"
+#include "user/policy/cpus.hpp"
 #include "user/policy/policy_file.hpp"
 #include "user/run/choose.hpp"
 #include "vm/base/error.hpp"
@@ -15,10 +15,8 @@ ObjectOptions object_options(const weir_program_options& options) {
     return {hook, strings_in(options.set)};
 }
 
-/// Per-CPU maps are charged as the commands charge them, so that a policy refuses alike everywhere.
 Conditions conditions_of(const weir_program_options& options) {
-    Conditions conditions{.sandbox = (options.flags & WEIR_SANDBOX) != 0,
-                          .options = {.cpus = static_cast<unsigned>(sysconf(_SC_NPROCESSORS_CONF))}};
+    Conditions conditions{.sandbox = (options.flags & WEIR_SANDBOX) != 0, .options = {.cpus = charged_cpus()}};
     if (options.policy) conditions.policy = policy_from(Setting::parse(options.policy, "policy"));
     return conditions;
 }

@@ -1,12 +1,11 @@
 // The flags that bound a program, which verify, run and attach share.
 #pragma once
 
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "user/capture/protected.hpp"
 #include "user/policy/clearance.hpp"
+#include "user/policy/cpus.hpp"
 #include "user/policy/policy_file.hpp"
 
 namespace weir::cli {
@@ -15,10 +14,8 @@ struct PolicyArguments {
     std::optional<std::string> path;
     bool sandbox = false;
 
-    /// Every command charges a per-CPU map as this host's kernel would make it, so that they all refuse alike.
     Conditions conditions() const {
-        Conditions wanted{.sandbox = sandbox,
-                          .options = {.cpus = static_cast<unsigned>(sysconf(_SC_NPROCESSORS_CONF))}};
+        Conditions wanted{.sandbox = sandbox, .options = {.cpus = charged_cpus()}};
         if (!path) return wanted;
         Input input(*path);
         wanted.policy = read_policy(input);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "user/capture/input.hpp"
+#include "user/object/json_writer.hpp"
 #include "user/object/values.hpp"
 #include "vm/base/error.hpp"
 
@@ -122,13 +123,17 @@ void compare(const std::string& place, const Json& expected, const Json& found, 
 
 /// Each entry's value by its key, as people read them. Comparing these, not bytes, leaves padding out of it.
 std::multimap<std::string, std::string> readable(const MapContents& map, const Types* types) {
-    const ValueFormat keys = key_format(types, *map.spec);
-    const ValueFormat values = value_format(types, *map.spec);
+    const JsonWriter keys(key_format(types, *map.spec)), values(value_format(types, *map.spec));
+    const auto text_of = [](const JsonWriter& writer, Bytes bytes) {
+        std::string text;
+        writer.append(text, bytes);
+        return text;
+    };
     std::multimap<std::string, std::string> rows;
     for (const MapContents::Entry& entry : map.entries)
         if (!is_array(*map.spec) || std::ranges::any_of(entry.value, std::identity()))
-            rows.emplace(entry.key.empty() ? std::to_string(rows.size()) : compact(keys.to_json(entry.key)),
-                         compact(has_members(*map.spec) ? Json(entry.member) : values.to_json(entry.value)));
+            rows.emplace(entry.key.empty() ? std::to_string(rows.size()) : text_of(keys, entry.key),
+                         has_members(*map.spec) ? compact(entry.member) : text_of(values, entry.value));
     return rows;
 }
 
