@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <linux/bpf.h>
+#include <linux/btf.h>
 
 #include <algorithm>
 
@@ -83,7 +84,7 @@ class NoteTaker {
 public:
     CargoNotes take(const ProgramFile& file) {
         notes_ = {base_name(file.name), file.text};
-        if (const auto& types = file.object.types) notes_.btf.assign(types->btf().begin(), types->btf().end());
+        if (const auto& types = file.object.types) notes_.btf = without_paths(types->btf());
         for (const MapSpec& map : *file.object.maps) notes_.map_types.emplace_back(map.key_type, map.value_type);
         for (const Object::Entry& entry : file.object.programs) notes_.runs.push_back(runs_of(entry.program));
         return std::move(notes_);
@@ -91,6 +92,19 @@ public:
 
 private:
     static std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+    /// Its strings name each source file in full, though no type refers to those. It has been read, so it is sound.
+    static Blob without_paths(Bytes original) {
+        Blob btf(original.begin(), original.end());
+        const auto header = load<btf_header>(btf.data());
+        const auto strings = std::span(btf).subspan(size_t{header.hdr_len} + header.str_off, header.str_len);
+        for (auto start = strings.begin(); start != strings.end();) {
+            const auto end = std::find(start + 1, strings.end(), 0);
+            if (end - start > 1 && start[1] == '/') std::fill(start, end, 0);
+            start = end;
+        }
+        return btf;
+    }
 
     std::vector<SourceRun> runs_of(const Program& program) {
         std::vector<SourceRun> runs;
