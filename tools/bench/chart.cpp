@@ -30,7 +30,7 @@ constexpr Headline headlines[] = {
 };
 
 // In pixels.
-constexpr size_t chart_width = 720, row_height = 24, first_row = 44, bars_start = 220, longest_bar = 350;
+constexpr size_t chart_width = 720, row_height = 24, first_row = 44, bars_start = 230, longest_bar = 320;
 
 std::vector<Headline> measured_in(const Summary& summary) {
     std::vector<Headline> rows;
