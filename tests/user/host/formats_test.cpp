@@ -160,10 +160,8 @@ void reads_what_it_writes() {
     expect(folder.read("packed.agent").find("/program.c") == std::string::npos, "no folder of the owner's in an agent");
     folder.run("gzip -9nk host.db journeys.db");
     agent::replace_whole(folder / "returned.agent", agent::Dossier::format.write(resume(folder, inn)));
-    if (const char* kept = std::getenv("WEIR_KEEP_FORMATS")) {
-        folder.run("rm *.db");
-        std::filesystem::copy(folder / "", kept);
-    }
+    if (const char* kept = std::getenv("WEIR_KEEP_FORMATS"))
+        folder.run(fmt::format("rm *.db && mkdir '{0}' && cp * '{0}'", std::filesystem::absolute(kept).string()));
 }
 
 void reads_what_was_stored(const std::filesystem::path& stored) {
