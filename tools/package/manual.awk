@@ -30,23 +30,18 @@ function common_column(    i, at, votes, best) {
     return best
 }
 
-# Prints the entry of a table that starts on line i. An option's relations to others go after its description.
-function entry(i,    line, width, name, relations) {
+# Prints the entry of a table that starts on line i.
+function entry(i,    line, width, name) {
     line = lines[i]
     if (match(line, /^  [^ ]+( [^ ]+)*  +/)) width = RLENGTH
     else if (indent(lines[i + 1]) <= 2 && substr(line, column, 1) == " ") width = column
     else width = length(line)
     name = trimmed(substr(line, 1, width))
-    if (match(name, / (Needs|Excludes): .*/)) {
-        relations = substr(name, RSTART + 1)
-        name = substr(name, 1, RSTART - 1)
-    }
     gsub(/,-/, ", -", name)
-    gsub(/ TEXT| REQUIRED|[{]false[}]/, "", name)
+    gsub(/[{]false[}]/, "", name)
     print ".TP\n\\fB" escaped(name) "\\fR"
     if (width < length(line)) print escaped(substr(line, width + 1))
     while (indent(lines[i + 1]) > 2) print escaped(trimmed(lines[++i]))
-    if (relations) print ".br\n" escaped(relations)
     return i
 }
 
