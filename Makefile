@@ -47,7 +47,7 @@ TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/orac
 .PHONY: all units help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/weir ## build weir (installs nothing)
+all: $(BUILD)/weir $(BUILD)/weir-agent ## build weir and weir-agent (installs nothing)
 
 help: ## list these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -56,10 +56,28 @@ $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
-# These would take longer to optimise than they ever run.
-$(BUILD)/objects/tests/%.o $(BUILD)/objects/build/units/tests/%.o: override CXXFLAGS += -O0
-$(foreach folder,cli api host agent domain attach policy hook,build/sanitize/objects/build/units/user/$(folder)/%.o): \
-    override CXXFLAGS += -O0
+# These would take longer to optimise than they ever run. They also have the standard headers precompiled, which the
+# products do not, so that a missing #include shows.
+HASTY := $(call objects,tests)
+HASTE := -O0
+ifeq ($(BUILD),build/sanitize)
+HASTY := $(filter-out $(call objects,vm/jit vm/runtime vm/verify tools/traffic),$(call objects,vm user tests tools))
+endif
+ifeq ($(BUILD),build/aarch64)
+# This is many times quicker to emulate.
+HASTY := $(call objects,vm user tests tools)
+HASTE := -O1 -g0
+endif
+$(HASTY): private override CXXFLAGS += $(HASTE) -include $(BUILD)/standard.hpp
+$(HASTY): $(BUILD)/standard.hpp.gch
+
+%/standard.hpp:
+	@mkdir -p $(@D)
+	@printf '#include <%s>\n' algorithm chrono filesystem fstream functional map memory mutex optional ranges set span \
+	    sstream string thread variant vector fmt/format.h $(if $(findstring aarch64,$@),,nlohmann/json.hpp) >$@
+
+$(BUILD)/standard.hpp.gch: $(BUILD)/standard.hpp
+	$(CXX) $(LANGUAGE) $(HARDENING) $(CHECKS) $(CXXFLAGS) $(HASTE) $(if $(SANITIZE),-fpch-instantiate-templates) $< -o $@
 
 # The folder's own time tells when a file has come or gone.
 .PRECIOUS: build/units/%/all.cpp
@@ -94,14 +112,14 @@ test: ## install what is missing, build, and run the tests (ONLY=text picks suit
 	@tools/install-packages build test
 	@$(MAKE) --no-print-directory run-tests
 
-run-tests: $(BUILD)/tests $(BUILD)/weir
+run-tests: $(BUILD)/tests $(BUILD)/weir $(BUILD)/weir-agent
 	$(BUILD)/tests $(ONLY)
 
 SHARED ?= ../shared
 test-shared: $(BUILD)/shared-tests $(BUILD)/weir ## run the public vectors and captures in SHARED
 	WEIR_SHARED=$(SHARED) $(BUILD)/shared-tests $(ONLY)
 
-CODE = $(shell find vm user kernel filters tests tools -name '*.[ch]pp' -o -name '*.[ch]')
+CODE = $(shell find vm user kernel filters examples tests tools -name '*.[ch]pp' -o -name '*.[ch]')
 
 format: ## rewrite the code in the project's layout
 	clang-format-19 -i $(CODE)
@@ -110,9 +128,13 @@ lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## che
 	tools/check-layers
 	clang-format-19 --dry-run --Werror $(CODE)
 	shellcheck $(shell grep -rl '^#!/usr/bin/env bash' .ci tools)
+	shellcheck --shell=bash tools/package/completion.bash
 
-build/tidy/%.ok: %.cpp .clang-tidy $(CODE)
-	clang-tidy-22 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) 2>/dev/null
+build/tidy/standard.hpp.gch: build/tidy/standard.hpp
+	clang++-22 $(LANGUAGE) -fpch-instantiate-templates $< -o $@
+
+build/tidy/%.ok: %.cpp .clang-tidy $(CODE) build/tidy/standard.hpp.gch
+	clang-tidy-22 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) -include-pch $(lastword $^) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 # Two headers that define one name would otherwise link without a word, and share each other's inline functions.

@@ -13,7 +13,7 @@ $(BUILD)/bench/samples.stamp: $(wildcard tools/traffic/*)
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/weir-bench: private LDLIBS += -lrte_bpf -lrte_eal -Wl,-rpath,'$$ORIGIN'
-$(BUILD)/weir-bench: $(call objects,tools/bench tools/process) $(if $(SEPARATE),$(API),$(BUILD)/$(SONAME)) $(TRAFFIC) $(CORE)
+$(BUILD)/weir-bench: $(call objects,tools/bench tools/process) $(BUILD)/$(SONAME) $(TRAFFIC) $(CORE)
 	$(link)
 
 # As system headers, DPDK's are not held to this project's warnings.

@@ -39,22 +39,9 @@ JIT_TEST_PARTS := $(filter-out $(call objects,vm/jit/lanes vm/jit/shortcut vm/re
     $(call objects,tests/aarch64 tests/vm/jit tests/vm/runtime tools/fuzz/generate tools/fuzz/oracle/libpcap) \
     $(JIT_TEST_FILES:%=$(BUILD)/objects/%.o)
 
-ifeq ($(BUILD),build/aarch64)
-# This takes little longer to compile than -O0, and is many times quicker to emulate.
-ARM64_FLAGS := -O1 -g0
-$(JIT_TEST_PARTS): override CXXFLAGS += $(ARM64_FLAGS) -Winvalid-pch -include $(BUILD)/standard.hpp
-$(JIT_TEST_PARTS): | $(BUILD)/standard.hpp.gch
-
-$(BUILD)/standard.hpp.gch: Makefile
-	@mkdir -p $(@D)
-	@printf '#include <%s>\n' algorithm functional map memory optional ranges span string variant vector fmt/format.h \
-	    >$(basename $@)
-	$(CXX) $(LANGUAGE) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) $(ARM64_FLAGS) $(basename $@) -o $@
-
 $(BUILD)/jit-tests: LDLIBS := -lasmjit -lcmocka -lfmt -lpcap
 $(BUILD)/jit-tests: $(JIT_TEST_PARTS)
 	$(link)
-endif
 
 run-tests-aarch64: $(BUILD)/jit-tests
 	WEIR_SHARED=$(SHARED) $(ARM64_EMULATOR) $< $(ONLY)

@@ -6,7 +6,7 @@ FUZZ_PROGRAMS ?= 20000000
 FUZZ_SEED     ?= 0
 
 # Without user/hook, no fuzzer can reach the kernel.
-$(BUILD)/libweir-userland.a: $(call objects,vm $(filter-out user/cli user/hook,$(wildcard user/*)))
+$(BUILD)/libweir-userland.a: $(call objects,vm $(filter-out user/cli user/api user/hook,$(wildcard user/*)))
 	@$(RM) $@
 	$(AR) rcsT $@ $^
 
