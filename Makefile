@@ -6,6 +6,8 @@ CXX      := clang++-19
 CXXFLAGS ?= -O1 -gline-tables-only
 # UBSan's check of called functions reads the bytes before them, which generated code does not have.
 CHECKS   := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all
+# libstdc++ 12's stable_sort calls what it has itself deprecated, and clang says so.
+CHECKS   += -Wno-deprecated-declarations
 else
 BUILD    := build
 CXXFLAGS ?= -O2 -g1
