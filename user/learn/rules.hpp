@@ -13,7 +13,7 @@ constexpr Value first_ephemeral_port = 32768;
 /// That a field is from `low` to `high`. For an address those are the ends of a prefix.
 struct Test {
     const Field* field;
-    Value low;
+    Value low = 0;
     Value high = low;
     /// A packet that lacks the field passes `not port 53`, but fails `ip[8] != 64`.
     bool negated = false;
