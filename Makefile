@@ -46,7 +46,7 @@ API          := $(filter-out $(call objects,user/api/link),$(call objects,user/a
 TRAFFIC      := $(call objects,tools/traffic)
 TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/oracle tools/process) $(TRAFFIC) $(CORE)
 
-.PHONY: all units help test run-tests test-shared format lint clean
+.PHONY: all units suites help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/weir $(BUILD)/weir-agent ## build weir and weir-agent (installs nothing)
@@ -60,10 +60,10 @@ $(BUILD)/objects/%.o: %.cpp
 
 # These would take longer to optimise than they ever run. They also have the standard headers precompiled, which the
 # products do not, so that a missing #include shows.
-HASTY := $(call objects,tests)
+HASTY := $(call objects,tests tools/fleet)
 HASTE := -O0
 ifeq ($(BUILD),build/sanitize)
-HASTY := $(filter-out $(call objects,vm/jit vm/runtime vm/verify tools/traffic),$(call objects,vm user tests tools))
+HASTY += $(call objects,$(addprefix user/,cli api host agent domain attach policy hook) tools/fuzz/targets)
 endif
 ifeq ($(BUILD),build/aarch64)
 # This is many times quicker to emulate.
@@ -72,6 +72,9 @@ HASTE := -O1 -g0
 endif
 $(HASTY): private override CXXFLAGS += $(HASTE) -include $(BUILD)/standard.hpp
 $(HASTY): $(BUILD)/standard.hpp.gch
+
+# These wait on the user, a disk or the network.
+$(filter-out $(HASTY),$(call objects,user/cli user/host user/agent/answer)): override CXXFLAGS += -O1
 
 %/standard.hpp:
 	@mkdir -p $(@D)
@@ -104,18 +107,30 @@ $(BUILD)/weir-agent: $(AGENT_COMMANDS) $(AGENTS) $(CORE)
 	$(link)
 
 $(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
-$(BUILD)/tests: $(call objects,tests/vm tests/user tests/filters tests/tools) $(API) $(AGENTS) $(TEST_SUPPORT)
-	$(link)
+SUITES := $(patsubst $(BUILD)/%,build/%,$(call objects,tests/vm tests/user tests/filters tests/tools))
+$(BUILD)/tests: $(API) $(AGENTS) $(TEST_SUPPORT) $(SUITES)
+	$(CXX) $(CHECKS) $(LDFLAGS) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LDLIBS) -o $@
+
+# The suites are compiled once, without the sanitizers. They are linked last, so that where they and the code under
+# test have a copy of one inline function, the instrumented one is kept.
+ifdef SANITIZE
+$(SUITES): suites ;
+suites:
+	@$(MAKE) --no-print-directory suites SANITIZE=
+else
+suites: $(SUITES)
+endif
+
 $(BUILD)/shared-tests: $(call objects,tests/shared) $(TEST_SUPPORT)
 	$(link)
 
 # Installing has to finish before any compiler starts, hence the second make.
-test: ## install what is missing, build, and run the tests (ONLY=text picks suites)
+test: ## install what is missing, build, and run the tests (ONLY=text picks suites, EXCEPT=text skips them)
 	@tools/install-packages build test
 	@$(MAKE) --no-print-directory run-tests
 
 run-tests: $(BUILD)/tests $(BUILD)/weir $(BUILD)/weir-agent
-	$(BUILD)/tests $(ONLY)
+	$(BUILD)/tests '$(ONLY)' $(EXCEPT)
 
 SHARED ?= ../shared
 test-shared: $(BUILD)/shared-tests $(BUILD)/weir ## run the public vectors and captures in SHARED

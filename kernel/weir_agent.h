@@ -79,7 +79,7 @@ static __always_inline void* weir_arguments(const struct xdp_md* context, __u32 
         struct weir_visit* const arguments = weir_arguments(context, sizeof *arguments); \
         return arguments ? weir_on_##when(arguments) : WEIR_GO_ON;                       \
     }                                                                                    \
-    static __always_inline enum weir_choice weir_on_##when(__attribute__((unused)) struct weir_visit* visit)
+    static __always_inline enum weir_choice weir_on_##when(__attribute__((unused)) struct weir_visit*(visit))
 
 /// Runs before the first packet. With any choice but WEIR_STAY the agent leaves at once, and nothing else runs.
 #define WEIR_ARRIVAL(visit) WEIR_CHOOSER(arrival, visit)
@@ -88,12 +88,12 @@ static __always_inline void* weir_arguments(const struct xdp_md* context, __u32 
 
 /// Runs after the stay for each entry of `map`, in the order of the keys' bytes, and says whether to keep it. The map
 /// must be declared with `__type`. Its body has pointers to copies of the key and the value, by the names given.
-#define WEIR_SIFT(map, its_key, its_value)                                                                \
-    static __always_inline bool weir_keeps_##map(const typeof(*map.key)*, const typeof(*map.value)*);     \
-    SEC("weir/sifting/" #map) int sift_##map(struct xdp_md* context) {                                    \
-        enum { value_offset = (sizeof *map.key + 7) / 8 * 8 };                                            \
-        const void* const entry = weir_arguments(context, value_offset + sizeof *map.value);              \
-        return !entry || weir_keeps_##map(entry, entry + value_offset);                                   \
-    }                                                                                                     \
-    static __always_inline bool weir_keeps_##map(__attribute__((unused)) const typeof(*map.key)* its_key, \
-                                                 __attribute__((unused)) const typeof(*map.value)* its_value)
+#define WEIR_SIFT(map, its_key, its_value)                                                                   \
+    static __always_inline bool weir_keeps_##map(const typeof(*(map).key)*, const typeof(*(map).value)*);    \
+    SEC("weir/sifting/" #map) int sift_##map(struct xdp_md* context) {                                       \
+        enum { value_offset = (sizeof *(map).key + 7) / 8 * 8 };                                             \
+        const void* const entry = weir_arguments(context, value_offset + sizeof *(map).value);               \
+        return !entry || weir_keeps_##map(entry, entry + value_offset);                                      \
+    }                                                                                                        \
+    static __always_inline bool weir_keeps_##map(__attribute__((unused)) const typeof(*(map).key)*(its_key), \
+                                                 __attribute__((unused)) const typeof(*(map).value)*(its_value))

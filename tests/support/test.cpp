@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstdlib>
@@ -95,13 +96,16 @@ void expect_error(const std::function<void()>& action, std::string_view part, Pl
 
 }  // namespace weir::test
 
-/// Runs the suites whose names hold the argument, or all of them.
+/// Runs the suites whose names hold the first argument, if there is one, and none of the others.
 int main(int argc, char** argv) try {
     using namespace weir::test;
     const std::string_view wanted = argc > 1 ? argv[1] : "";
     int failed = 0;
-    for (const auto& [name, cases] : suites())
-        if (name.find(wanted) != name.npos) failed += run_suite(name, cases());
+    for (const auto& [name, cases] : suites()) {
+        const auto is_in_name = [name = name](std::string_view text) { return name.find(text) != name.npos; };
+        if (is_in_name(wanted) && std::none_of(argv + std::min(argc, 2), argv + argc, is_in_name))
+            failed += run_suite(name, cases());
+    }
     fmt::print("{} passed, {} failed, {} skipped\n", totals[Outcome::passed], failed, totals[Outcome::skipped]);
     return failed == 0 && totals[Outcome::passed] + totals[Outcome::skipped] > 0 ? 0 : 1;
 } catch (const std::exception& error) {

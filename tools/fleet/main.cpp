@@ -92,7 +92,7 @@ void run_trial(const std::filesystem::path& build, size_t count, uint64_t seed) 
 }  // namespace weir::fleet
 
 int main(int argc, char** argv) try {
-    if (argc != 4 || std::atoi(argv[2]) < 1)
+    if (argc != 4 || std::stoi(argv[2]) < 1)
         throw weir::Error("arguments", "they are not understood", "run: weir-fleet BUILD JOURNEYS SEED");
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     weir::fleet::run_trial(std::filesystem::absolute(argv[1]), std::stoul(argv[2]), std::stoull(argv[3]));

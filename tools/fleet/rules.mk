@@ -25,9 +25,6 @@ run-test-fleet: $(BUILD)/weir-fleet $(BUILD)/weir-agent $(BUILD)/tally.o
 $(BUILD)/weir-fleet: $(call objects,tools/fleet tools/process) $(TRAFFIC) $(CORE)
 	$(link)
 
-# It spends its time waiting for other programs.
-$(BUILD)/objects/tools/fleet/%.o $(BUILD)/objects/build/units/tools/fleet/%.o: override CXXFLAGS += -O0
-
 $(BUILD)/tally.o: tools/fleet/tally.c kernel/weir.h
 	@mkdir -p $(@D)
 	$(BPF_CLANG) $(BPF_LANGUAGE) $(WARNINGS) $(BPF_CFLAGS) -c $< -o $@

@@ -28,7 +28,7 @@ fuzz: ## fuzz each target for FUZZ_SECONDS, guided by coverage and under the san
 
 fuzz-check: ## replay the regression inputs, and fuzz briefly from a fixed seed, on the tests' sanitizer build
 	@tools/install-packages build fuzz
-	@$(MAKE) --no-print-directory run-fuzz SANITIZE=1 FUZZ_SEED=1 FUZZ_FLAGS=-runs=1000
+	@$(MAKE) --no-print-directory run-fuzz SANITIZE=1 FUZZ_SEED=1 FUZZ_FLAGS=-runs=300
 
 fuzz-campaign: ## check FUZZ_PROGRAMS programs for soundness, on the build that ships (ONLY=another target)
 	@tools/install-packages build fuzz

@@ -127,6 +127,6 @@ using Small = Term<8, Given::nothing>;
 }  // namespace weir::prove
 
 template <unsigned width, weir::prove::Given given>
-struct std::numeric_limits<weir::prove::Term<width, given>> {
+struct std::numeric_limits<weir::prove::Term<width, given>> {  // NOLINT(bugprone-std-namespace-modification)
     static constexpr int digits = width;
 };

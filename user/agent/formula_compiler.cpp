@@ -68,8 +68,8 @@ private:
         Steps left = sum();
         while (const auto op = take_sign(signs)) {
             const Steps right = sum();
-            const Steps one = applied(std::exchange(left, right), *op, right);
-            whole = whole.empty() ? one : applied(std::move(whole), Op::both, one);
+            Steps one = applied(std::exchange(left, right), *op, right);
+            whole = whole.empty() ? std::move(one) : applied(std::move(whole), Op::both, one);
             limit(whole);
         }
         return whole.empty() ? left : whole;

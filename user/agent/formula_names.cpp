@@ -65,7 +65,8 @@ FormulaNames::InMap FormulaNames::variable(std::string_view name) const {
         if (!map.is_global_data || type == 0 || is_for_assertions(maps_[index])) continue;
         for (const Member& member : (*object_.types)[type].members) {
             known.push_back(member.name);
-            if (!take_path_head(path = name, member.name)) continue;
+            path = name;
+            if (!take_path_head(path, member.name)) continue;
             if (found)
                 tokens_.fail(fmt::format("several stages have a variable {}", name),
                              fmt::format("write sum({}.{})", map.name, name));

@@ -24,7 +24,7 @@ public:
     uint64_t take_number();
 
     /// From the start of a token to the end of the last that was taken.
-    std::string_view since(std::string_view token) const { return {token.data(), taken_end_}; }
+    std::string_view since(std::string_view token) const { return {token.begin(), taken_end_}; }
 
     [[noreturn]] void fail(std::string_view cause, std::string_view remedy = {}) const;
     [[noreturn]] void fail_expecting(std::string_view what) const;

@@ -110,7 +110,7 @@ nlohmann::ordered_json learnt_json(const learn::Learnt& learnt) {
 }
 
 std::string count_text(const learn::Count& count, std::string_view label, std::string_view mistaken) {
-    const std::string text = fmt::format("{} of {} {}", count.selected, count.packets, label);
+    std::string text = fmt::format("{} of {} {}", count.selected, count.packets, label);
     if (count.mistakes.empty()) return text;
     const uint64_t wrong = mistaken.empty() ? count.selected : count.packets - count.selected;
     return fmt::format("{} ({}packet {}{})", text, mistaken, fmt::join(numbered_from_one(count.mistakes), ", "),

@@ -74,6 +74,7 @@ void add_tail_calls(MapTable& table, std::span<const LegacyMap> defined, const R
         int id = 0;
         int key = 0;
         const std::string section(routine.section->name);
+        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): nine digits cannot overflow.
         if (routine.start.offset != 0 || std::sscanf(section.c_str(), "%9i/%9i", &id, &key) != 2) continue;
         if (const auto array = arrays.find(id); array != arrays.end())
             table.add_member(array->second, key, routine.name);

@@ -281,7 +281,7 @@ private:
         if (size > 1) as_.emit(size == 2 ? Id::kIdRev16 : Id::kIdRev, home(reg, size), home(reg, size));
     }
 
-    void branch(Code code, Label target) {
+    void branch(Code code, const Label& target) {
         if (reach_ == Reach::near) {
             as_.b(code, target);
             return;

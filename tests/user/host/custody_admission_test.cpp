@@ -173,7 +173,7 @@ void lets_partners_in_past_the_queue() {
     std::multiset<std::string> places;
     for (const auto& stay : fleet["a"].stays)
         for (const agent::MapTerms& map : stay.start.bundle.charter->maps) places.insert(map.place);
-    expect(places.count("north") == 2 && places.count("south") == 2 && places.count("east") == 0, "two pairs");
+    expect(places.count("north") == 2 && places.count("south") == 2 && !places.contains("east"), "two pairs");
     fleet.run_for(1s);
     expect_equal(fleet["a"].stays.size(), 2U);
 }

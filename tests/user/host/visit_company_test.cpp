@@ -128,6 +128,7 @@ void a_rendezvous_is_resumed() {
     const agent::Blob checkpoint = escrow.checkpoints.back();
     auto partner = std::async(std::launch::async, [&] { return escrow.visit(theirs); });
     expect_equal(counts_in(escrow.visit(ours, {}, checkpoint).findings.results, ours, "common"), "10.0.0.1=2");
+    partner.get();
 }
 
 void a_rendezvous_is_checked_when_packed() {

@@ -212,7 +212,7 @@ void searches_where_the_owners_proofs_do_not_fit() {
 struct Refused {
     const char* name;
     const char* manifest;
-    const char* policy;
+    std::string_view policy;
     const char* cause;
 };
 
@@ -220,10 +220,10 @@ constexpr Refused refusals[] = {
     {"refuses another hook", "", "hooks = ['tc']\nactions = ['observe']", "not among the policy's hooks"},
     {"refuses a costly program", "", "hooks = ['xdp']\nactions = ['observe']\nmax_instructions = 9",
      "max_instructions"},
-    {"refuses other traffic", "traffic = 'uplink'", Inn::observer.data(), "no traffic called uplink"},
-    {"refuses a cabinet", "[maps.heard]\nrole = 'cabinet'", Inn::observer.data(), "the cabinet heard"},
-    {"refuses a meeting", "[maps.heard]\nrole = 'meeting'", Inn::observer.data(), "meetings"},
-    {"refuses messages", "[maps.heard]\nrole = 'outbox'", Inn::observer.data(), "messages"},
+    {"refuses other traffic", "traffic = 'uplink'", Inn::observer, "no traffic called uplink"},
+    {"refuses a cabinet", "[maps.heard]\nrole = 'cabinet'", Inn::observer, "the cabinet heard"},
+    {"refuses a meeting", "[maps.heard]\nrole = 'meeting'", Inn::observer, "meetings"},
+    {"refuses messages", "[maps.heard]\nrole = 'outbox'", Inn::observer, "messages"},
 };
 
 void check_refusal(const Refused& refused) {

@@ -159,7 +159,8 @@ void only_possible_outcomes_are_followed() {
     Random random(3);
     for (int round = 0; round < 2'000; ++round) {
         const auto small = [&] { return static_cast<int>(random.below(64)) - 32; };
-        const int mask = small() & small(), ones = small() & small(), above = small(), below = small();
+        const auto sparse = [&] { return small() & small(); };  // NOLINT(misc-redundant-expression): two draws.
+        const int mask = sparse(), ones = sparse(), above = small(), below = small();
         const bool is_signed = random.percent(50);
         bool is_possible = false;
         for (int64_t byte = INT8_MIN; byte <= INT8_MAX; ++byte) {

@@ -53,7 +53,7 @@ public:
 
     std::span<const ShadowFrame> frames() const { return {frames_.data(), depth_}; }
     uint64_t word(Reg reg) const { return frames().back().registers[reg]; }
-    const Tag& tag(Reg reg) const { return frames().back().tags[reg]; }
+    const Tag& tag(Reg reg) const { return frames_[depth_ - 1].tags[reg]; }
     /// From the pointer's base.
     int64_t offset(Address address) const { return word(address.base) + address.offset - tag(address.base).base; }
     const Helper& helper_of(const CallHelper& call) const;

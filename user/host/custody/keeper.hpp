@@ -14,7 +14,7 @@ struct Examination {
 };
 
 /// The host's own check, of bytes that a worker has passed.
-Examination examine(Bytes bundle);
+Examination examine(Bytes bytes);
 
 /// Each call is one step. If the store fails, it throws an `Error`, has changed nothing, and can be made again.
 class Keeper {
@@ -95,7 +95,7 @@ private:
     bool start_visit(Step& step, Holding holding);
     void send_away_due(Step& step);
     void send_away(Step& step, const Holding& holding, agent::Bundle bundle);
-    void refuse(Step& step, const Holding& holding, agent::Bundle bundle, agent::Findings findings);
+    void refuse(Step& step, const Holding& holding, agent::Bundle bundle, agent::Findings findings) const;
     void leave_in_cabinets(Step& step, const VisitResult& result, agent::Findings& findings);
 
     const HostSettings& settings_;

@@ -142,7 +142,7 @@ void Keeper::send_away(Step& step, const Holding& holding, agent::Bundle bundle)
     depart(step, holding, std::move(bundle), std::move(parting), settings_.limits.bundle);
 }
 
-void Keeper::refuse(Step& step, const Holding& holding, agent::Bundle bundle, agent::Findings findings) {
+void Keeper::refuse(Step& step, const Holding& holding, agent::Bundle bundle, agent::Findings findings) const {
     Parting parting{Outcome::refused, agent::legs_past(bundle.charter.body, holding.leg), std::move(findings)};
     depart(step, holding, std::move(bundle), std::move(parting), settings_.limits.bundle);
 }

@@ -46,7 +46,7 @@ const agent::Statement* rejection_by(const PublicKey& host, const agent::Dossier
 
 }  // namespace
 
-Office::Office(const std::filesystem::path& folder, agent::Keys keys, const CarrierSettings& carrier)
+Office::Office(const std::filesystem::path& folder, const agent::Keys& keys, const CarrierSettings& carrier)
     : keys_(all_of(keys)), store_(desk_file(folder, keys), keys) {
     std::vector<Mailbox> mailboxes;
     for (const agent::SecretKey& key : keys_) mailboxes.push_back(key.public_key());

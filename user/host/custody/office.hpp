@@ -18,7 +18,7 @@ struct HostNews {
 class Office {
 public:
     /// Each key file has a store of its own in `folder`.
-    Office(const std::filesystem::path& folder, agent::Keys keys, const CarrierSettings& carrier);
+    Office(const std::filesystem::path& folder, const agent::Keys& keys, const CarrierSettings& carrier);
 
     Desk& desk() { return desk_; }
     /// Why the carrier could not be used, if it failed the last time. Nothing is lost by that.

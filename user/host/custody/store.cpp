@@ -92,7 +92,7 @@ CREATE TRIGGER {0}_{1}_changed AFTER UPDATE OF {1} ON {0} WHEN old.{1} IS NOT ne
     BEGIN DELETE FROM parcels WHERE id = old.{1}; END;)";
 
 /// SQLite gives its other files this one's mode.
-const std::filesystem::path& made_private(const std::filesystem::path& path) {
+std::filesystem::path made_private(std::filesystem::path path) {
     if (path != ":memory:" && mknod(path.c_str(), S_IFREG | 0600, 0) != 0 && errno != EEXIST)
         throw system_error(path.string());
     return path;

@@ -187,8 +187,7 @@ void Loader::remove_later(std::unique_ptr<Attachment> stopped) try {
     const std::scoped_lock lock(turn_);
     removals_.remove_if([](const std::future<void>& one) { return one.wait_for(0s) == std::future_status::ready; });
     removals_.push_back(std::async(std::launch::async, [owned = std::move(stopped)]() mutable { owned.reset(); }));
-} catch (
-    const std::system_error&) {  // NOLINT(bugprone-empty-catch): with no thread to be had, it has gone on this one.
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): with no thread, it has gone on this one.
 }
 
 }  // namespace weir::host::visiting

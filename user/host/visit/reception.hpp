@@ -43,7 +43,7 @@ public:
     bool is_live() const { return traffic_ && traffic_->offer.is_live; }
 
     /// The worker gets only the maps that the aide uses, and only those that it can change are taken back.
-    RunAide::Answer run_aide(uint32_t aide, Blob arguments, State& maps);
+    RunAide::Answer run_aide(uint32_t index, Blob arguments, State& maps);
     std::unique_ptr<Post> take_post(BeginStay terms, const Recall& recall);
 
 private:

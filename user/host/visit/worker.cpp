@@ -75,7 +75,10 @@ public:
         return accepted;
     }
 
-    RunAide::Answer answer(RunAide& asked) const { return run_aide(aides_.at(asked.aide), std::move(asked), seed_); }
+    RunAide::Answer answer(RunAide& asked) const {
+        const auto& aide = aides_.at(asked.aide);
+        return run_aide(aide, std::move(asked), seed_);
+    }
 
     Done answer(const BeginStay& asked) {
         stay_.emplace(clearance_, asked, seed_);

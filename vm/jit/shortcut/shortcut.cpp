@@ -43,7 +43,7 @@ public:
         prefetch_next_packets();
         // A part may add others, which then come after it.
         for (parts_.push_back({root, cc_.newLabel()}); written_ < parts_.size(); ++written_)
-            if (!write_part(parts_[written_])) return false;
+            if (!write_part(Part(parts_[written_]))) return false;
 
         cc_.bind(give_up_);
         asmjit::InvokeNode* call = nullptr;
@@ -71,7 +71,7 @@ private:
         for (const int32_t gap : gaps_to_prefetch) cc_.prefetcht0(x86::ptr(data_, size, 0, gap));
     }
 
-    bool write_part(Part part) {
+    bool write_part(const Part& part) {
         cc_.bind(part.start);
         registers_.clear();
         bases_.clear();
