@@ -97,7 +97,8 @@ private:
         }
         if (!aides.empty() && aides.front().aide.phase == Phase::arrival) aides.front().spread(labels, policy_);
         for (MapIndex index = 0; index < terms_.size(); ++index)
-            if ((labels[index] | labels[terms_[index].twin_of.value_or(index)]) & untrusted_label) policy_.untrusted.maps.insert(terms_[index].name);
+            if ((labels[index] | labels[terms_[index].twin_of.value_or(index)]) & untrusted_label)
+                policy_.untrusted.maps.insert(terms_[index].name);
     }
 
     void keep_secrets_from_exchanged_maps() {

@@ -24,8 +24,8 @@ struct TimeUnit {
 };
 
 constexpr TimeUnit time_units[] = {
-    {"d", std::chrono::days(1), {"day", "day"}},         {"h", std::chrono::hours(1), {"hr", "hour"}},
-    {"m", std::chrono::minutes(1), {"min", "minute"}},   {"s", std::chrono::seconds(1), {"sec", "second"}},
+    {"d", std::chrono::days(1), {"day", "day"}},       {"h", std::chrono::hours(1), {"hr", "hour"}},
+    {"m", std::chrono::minutes(1), {"min", "minute"}}, {"s", std::chrono::seconds(1), {"sec", "second"}},
     {"ms", Duration(1), {"msec", "millisecond"}},
 };
 
@@ -73,7 +73,8 @@ std::string time_text(Time time) {
 
 Duration duration_from(const Setting& setting) {
     constexpr std::string_view remedy = "write it in quotes, like \"10s\" or \"1h30m\", in ms, s, m, h or d";
-    if (!setting.is_text()) setting.fail(fmt::format("{} takes a length of time, with its unit", setting.key()), remedy);
+    if (!setting.is_text())
+        setting.fail(fmt::format("{} takes a length of time, with its unit", setting.key()), remedy);
     const std::optional<Duration> duration = parse_duration(setting.text());
     if (!duration) setting.fail(fmt::format("\"{}\" is not a length of time", setting.text()), remedy);
     return *duration;

@@ -141,8 +141,9 @@ Blob Tpm::seal(const SecretKey& key) {
     const TPML_PCR_SELECTION no_registers{};
     TpmReply<TPM2B_PRIVATE> hidden;
     TpmReply<TPM2B_PUBLIC> shown;
-    const TSS2_RC result = Esys_Create(context.esys, parent.value, session.value, ESYS_TR_NONE, ESYS_TR_NONE, &secret,
-                                       &form, nullptr, &no_registers, &hidden.value, &shown.value, nullptr, nullptr, nullptr);
+    const TSS2_RC result =
+        Esys_Create(context.esys, parent.value, session.value, ESYS_TR_NONE, ESYS_TR_NONE, &secret, &form, nullptr,
+                    &no_registers, &hidden.value, &shown.value, nullptr, nullptr, nullptr);
     sodium_memzero(&secret, sizeof secret);
     connection_->check(result, failure);
 
@@ -165,9 +166,9 @@ SecretKey Tpm::unseal(Bytes sealed) {
 
     constexpr std::string_view failure = "it will not open the key";
     TpmHandle object(context.esys);
-    connection_->check(
-        Esys_Load(context.esys, parent.value, session.value, ESYS_TR_NONE, ESYS_TR_NONE, &hidden, &shown, &object.value),
-        failure, "only the TPM that sealed it can, and only until that is cleared");
+    connection_->check(Esys_Load(context.esys, parent.value, session.value, ESYS_TR_NONE, ESYS_TR_NONE, &hidden, &shown,
+                                 &object.value),
+                       failure, "only the TPM that sealed it can, and only until that is cleared");
     TpmReply<TPM2B_SENSITIVE_DATA> seed;
     connection_->check(Esys_Unseal(context.esys, object.value, session.value, ESYS_TR_NONE, ESYS_TR_NONE, &seed.value),
                        failure);

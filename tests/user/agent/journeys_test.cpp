@@ -163,8 +163,7 @@ void random_journeys() {
     Random random(1);
     std::map<std::string, int> seen;
     for (int round = 0; round < 100; ++round) run_journey(fleet, random, seen);
-    for (const char* kind : {"caught", "complete", "incomplete"})
-        expect(seen[kind] >= 3, fmt::format("some {}", kind));
+    for (const char* kind : {"caught", "complete", "incomplete"}) expect(seen[kind] >= 3, fmt::format("some {}", kind));
 }
 
 const Suite suite("answer: random journeys", [] {

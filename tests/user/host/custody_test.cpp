@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "tests/support/test.hpp"
-#include "tests/user/host/simulation.hpp"
+#include "tests/user/host/journey_checks.hpp"
 #include "user/agent/chain.hpp"
 
 namespace weir::test::custody {
@@ -13,53 +12,6 @@ using namespace std::chrono_literals;
 using Status = host::Reply::Status;
 
 const std::string round_three = R"(itinerary = ["a", "b", "c"])";
-
-/// Complete, with each visit counted once, and with nothing left for any host to do.
-void expect_whole(Simulation& fleet, const agent::JourneyId& journey, uint64_t visits, Place place = Place::current()) {
-    const agent::Answer answer = fleet.answer(journey);
-    expect(answer.is_complete && answer.is_intact, "a complete answer, not:\n" + as_text(answer), place);
-    expect_equal(answer.merged.packets, visits * Simulation::packets, "the packets counted", place);
-    expect_equal(fleet.unfinished(), 0U, "what is unfinished", place);
-}
-
-uint64_t hops_made(Simulation& fleet, const agent::JourneyId& journey) {
-    const agent::Dossier dossier = fleet.dossier(journey);
-    uint64_t most = 0;
-    for (const agent::Homecoming& homecoming : dossier.homecomings)
-        most = std::max(most, hops_in(dossier.sent.charter.body, homecoming.state.maps));
-    return most;
-}
-
-agent::Entry entry_by(Simulation& fleet, const agent::JourneyId& journey, const std::string& host) {
-    for (const agent::Link& receipt : fleet.dossier(journey).receipts)
-        if (receipt.entry.signer == fleet.key(host)) return receipt.entry.body;
-    fail_test("there is no receipt from " + host);
-}
-
-agent::Standing standing_of(const agent::Answer& answer, const std::string& host) {
-    const auto& hosts = answer.charter.hosts;
-    return answer.hosts.at(std::ranges::find(hosts, host, &agent::Destination::name) - hosts.begin()).standing;
-}
-
-/// Drops the bundles that `from` sends to other hosts, and keeps them.
-void hold_back(Simulation& fleet, const std::string& from, std::vector<agent::Bundle>& held) {
-    fleet.censor = [&, from](host::SignedLetter& letter) {
-        const auto* transfer = std::get_if<host::Transfer>(&letter->content);
-        if (!transfer || letter.signer != fleet.key(from)) return true;
-        held.push_back(agent::read_bundle(transfer->bundle, "a bundle"));
-        return false;
-    };
-}
-
-/// What a host can do with its own key: sign its entry again, a little differently.
-agent::Bundle resigned(agent::Bundle bundle, const agent::SecretKey& key,
-                       const std::function<void(agent::Entry&)>& change) {
-    agent::Entry entry = bundle.last_entry().body;
-    change(entry);
-    bundle.to = entry.next.front().to;
-    bundle.trail.back().entry = agent::sign(entry, key);
-    return bundle;
-}
 
 void goes_there_and_back() {
     Simulation fleet;
@@ -253,102 +205,6 @@ void clones_and_uses_each_standby_once() {
 }
 
 const std::string three_vote = R"(itinerary = [{ vote = ["a", "b", "c"], standby = ["d"] }, "e"])";
-
-void lie_at(Simulation& fleet, const std::string& name, uint64_t hops) {
-    fleet[name].on_visit = [hops](const host::VisitStart& start, host::VisitResult& result) {
-        set_hops(start.bundle.charter.body, result.carried, hops);
-    };
-}
-
-void outvotes_a_liar() {
-    for (const std::string liar : {"a", "b", "c"}) {
-        Simulation fleet({"a", "b", "c", "d", "e"});
-        lie_at(fleet, liar, 1000);
-        const auto journey = fleet.send(three_vote);
-        fleet.run_for(5s);
-        expect_whole(fleet, journey, 2);
-        const agent::Answer answer = fleet.answer(journey);
-        expect_equal(hops_in(answer.charter, answer.carried.at(0).maps), 2U);
-        expect_equal(name_of(standing_of(answer, liar)), "outvoted");
-    }
-}
-
-void votes_with_a_standby() {
-    Simulation fleet({"a", "b", "c", "d", "e"});
-    lie_at(fleet, "a", 1000);
-    fleet.crash("b");
-    const auto journey = fleet.send(three_vote);
-    fleet.run_for(15s);
-    expect_equal(fleet.story(journey), "a visited, c visited, d visited, e visited, the owner rerouted");
-    expect_whole(fleet, journey, 2);
-}
-
-void goes_home_undecided() {
-    Simulation fleet({"a", "b", "c", "d", "e"});
-    lie_at(fleet, "a", 1000);
-    lie_at(fleet, "b", 2000);
-    const auto journey = fleet.send(three_vote);
-    fleet.run_for(3s);
-    expect_equal(fleet.story(journey), "a visited, b visited, c visited, e undecided, e undecided, e undecided");
-    expect_equal(fleet.unfinished(), 0U);
-}
-
-void counts_one_vote_a_host() {
-    Simulation fleet({"a", "b", "c", "d", "e"});
-    for (const char* name : {"b", "c", "d"}) fleet.crash(name);
-    std::vector<agent::Bundle> held;
-    hold_back(fleet, "a", held);
-    const auto journey = fleet.send(three_vote);
-    fleet.run_for(2s);
-    fleet.censor = nullptr;
-    fleet.post_bundle(fleet.key("a"), fleet.key("e"),
-                      resigned(held.at(0), fleet.key_of("a"), [](agent::Entry& entry) { entry.left += 1ms; }));
-    fleet.run_for(1min);
-    expect_contains(fleet.story(journey), "a visited, e repeated, e undecided, the owner");
-}
-
-void counts_no_vote_from_another_journey() {
-    Simulation fleet({"a", "b", "c", "d", "e"});
-    std::vector<agent::Bundle> held;
-    hold_back(fleet, "b", held);
-    const agent::Bundle packed = fleet.packed(three_vote);
-    fleet.send(packed);
-    fleet.run_for(3s);
-    for (const char* name : {"b", "c", "d"}) fleet.crash(name);
-    fleet.censor = nullptr;
-    const auto journey = fleet.send(packed);
-    agent::Bundle moved = held.at(0);
-    moved.nonce = fleet.dossier(journey).sent.nonce;
-    fleet.post_bundle(fleet.key("b"), fleet.key("e"), moved);
-    fleet.post_bundle(fleet.key("b"), fleet.key("e"), held.at(0));
-    fleet.run_for(1min);
-    expect_contains(fleet.story(journey), "a visited, e undecided, the owner");
-    expect_contains(fleet.rejections(journey), "from another journey");
-}
-
-void counts_no_vote_from_another_stage() {
-    Simulation fleet({"a", "b", "c", "e"});
-    std::vector<agent::Bundle> held;
-    hold_back(fleet, "b", held);
-    const auto journey =
-        fleet.send(R"(itinerary = [{ vote = ["a", "b", "c"] }, "e", { vote = ["a", "b", "c"] }, "e"])");
-    fleet.run_for(1500ms);
-    fleet.crash("b");
-    fleet.crash("c");
-    fleet.censor = nullptr;
-    fleet.run_for(2s);
-    agent::Bundle moved = held.at(0);
-    moved.to.stage = 3;
-    fleet.post_bundle(fleet.key("b"), fleet.key("e"), moved);
-    fleet.run_for(10ms);
-    expect_contains(fleet.rejections(journey), "misaddressed");
-    fleet.post_bundle(fleet.key("b"), fleet.key("e"),
-                      resigned(moved, fleet.key_of("b"), [](agent::Entry& entry) { entry.next[0].to.stage = 3; }));
-    fleet.run_for(1min);
-    expect_contains(fleet.story(journey), "e undecided, e visited");
-    expect_equal(fleet["e"].store->number("SELECT count(*) FROM holdings WHERE is_visit"), 1U);
-    expect_contains(fleet.rejections(journey), "against its itinerary");
-}
 
 void is_cancelled() {
     Simulation fleet;
@@ -549,12 +405,6 @@ const Suite journeys("custody: journeys", []() -> Cases {
             {"a broker plays back a reply", takes_no_old_reply_for_a_sign_of_life},
             {"a host duplicates an agent", holds_a_duplicator_to_the_ceiling},
             {"clones with standbys", clones_and_uses_each_standby_once},
-            {"a liar among replicas", outvotes_a_liar},
-            {"a vote with a standby", votes_with_a_standby},
-            {"no two replicas agree", goes_home_undecided},
-            {"a host votes twice", counts_one_vote_a_host},
-            {"a vote from another journey", counts_no_vote_from_another_journey},
-            {"a vote from another stage", counts_no_vote_from_another_stage},
             {"cancelling", is_cancelled},
             {"only the owner cancels", is_cancelled_by_nobody_else},
             {"evicting", is_evicted},
