@@ -49,7 +49,7 @@ TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/orac
 .PHONY: all units suites help test run-tests test-shared format lint clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/weir $(BUILD)/weir-agent ## build weir and weir-agent (installs nothing)
+all: $(BUILD)/weir ## build weir (installs nothing)
 
 help: ## list these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -141,7 +141,7 @@ CODE = $(shell find vm user kernel filters examples tests tools -name '*.[ch]pp'
 format: ## rewrite the code in the project's layout
 	clang-format-19 -i $(CODE)
 
-lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## check layout, layers, clang-tidy and scripts
+lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## run the linters
 	tools/check-layers
 	clang-format-19 --dry-run --Werror $(CODE)
 	shellcheck $(shell grep -rl '^#!/usr/bin/env bash' .ci tools)
@@ -150,8 +150,9 @@ lint: $(patsubst %.cpp,build/tidy/%.ok,$(call units,vm user tests tools)) ## che
 build/tidy/standard.hpp.gch: build/tidy/standard.hpp
 	clang++-22 $(LANGUAGE) -fpch-instantiate-templates $< -o $@
 
+TIDY_PCH := -include-pch build/tidy/standard.hpp.gch
 build/tidy/%.ok: %.cpp .clang-tidy $(CODE) build/tidy/standard.hpp.gch
-	clang-tidy-22 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) -include-pch $(lastword $^) 2>/dev/null
+	clang-tidy-22 --quiet --config-file=.clang-tidy $< -- $(LANGUAGE) $(CPPFLAGS) $(TIDY_PCH) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 # Two headers that define one name would otherwise link without a word, and share each other's inline functions.

@@ -126,7 +126,8 @@ double peak_megabytes_of(const Child& process) {
 /// They are all waiting when the host starts, and the owner is away until the last has run.
 double time_a_queue(const Workshop& workshop, Table& table, size_t agents) {
     AgentBench bench(workshop, 1);
-    const auto packed = bench.pack_tour(retransmits_agent, 1, "1h");
+    // The owner must not give up on the host while it is still sending.
+    const auto packed = bench.pack_tour((retransmits_agent + std::string("patience = \"1h\"\n")).c_str(), 1, "1h");
     Words journeys(agents);
     for (std::string& journey : journeys)
         journey = nlohmann::json::parse(bench.run({"send", packed, "--wait", "1ms", "--json"})).at("journey");

@@ -19,6 +19,7 @@ $(BUILD)/weir-bench: $(call objects,tools/bench tools/process) $(BUILD)/$(SONAME
 # As system headers, DPDK's are not held to this project's warnings.
 $(BUILD)/objects/tools/bench/dpdk.o build/tidy/tools/bench/dpdk.ok: CPPFLAGS += -DALLOW_EXPERIMENTAL_API \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk))
+build/tidy/tools/bench/dpdk.ok: TIDY_PCH :=
 
 $(BUILD)/bench-programs/%.o: tools/bench/programs/%.c $(wildcard kernel/*.h)
 	@mkdir -p $(@D)
