@@ -102,7 +102,7 @@ int main(int argc, char** argv) try {
     const std::string_view wanted = argc > 1 ? argv[1] : "";
     int failed = 0;
     for (const auto& [name, cases] : suites()) {
-        const auto is_in_name = [name = name](std::string_view text) { return name.find(text) != name.npos; };
+        const auto is_in_name = [whole = name](std::string_view text) { return whole.find(text) != whole.npos; };
         if (is_in_name(wanted) && std::none_of(argv + std::min(argc, 2), argv + argc, is_in_name))
             failed += run_suite(name, cases());
     }
