@@ -5,49 +5,32 @@
 #include <sstream>
 
 #include "tests/support/clang.hpp"
+#include "tests/support/process.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::test {
 namespace {
 
+/// The guest that runs the live suites has no compiler.
+bool is_prebuilt(std::string_view source) { return source.ends_with(".o"); }
+
 bool is_c_source(std::string_view source) {
-    return source.find("#include") != source.npos || source.find("SEC(") != source.npos;
+    return is_prebuilt(source) || source.find("#include") != source.npos || source.find("SEC(") != source.npos;
 }
 
 }  // namespace
 
-const std::string_view counter_source = R"(
-#include "weir.h"
-
-struct total {
-    __u64 packets, bytes;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct total);
-} totals SEC(".maps");
-
-SEC("xdp")
-int count(struct xdp_md* context) {
-    const __u32 key = 0;
-    struct total* total = bpf_map_lookup_elem(&totals, &key);
-    if (!total) return XDP_PASS;
-    weir_count(&total->packets, 1);
-    weir_count(&total->bytes, context->data_end - context->data);
-    return XDP_PASS;
-}
-
-WEIR_LICENSE;
-)";
+const std::string_view counter_source = "agent_counter.o";
 
 const std::string& program_bytes(std::string_view source) {
     static std::mutex mutex;
     static std::map<std::string, std::string, std::less<>> known;
     const std::lock_guard lock(mutex);
     if (const auto found = known.find(source); found != known.end()) return found->second;
+    if (is_prebuilt(source)) {
+        const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "attach-programs";
+        return known.emplace(source, read_file(folder / source)).first->second;
+    }
     return known.emplace(source, is_c_source(source) ? compile_bpf(source) : source).first->second;
 }
 

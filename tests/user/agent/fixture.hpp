@@ -15,7 +15,7 @@ namespace weir::test {
 extern const std::string_view counter_source;
 
 /// The bytes of a program file: assembly as it is, or an object for BPF C, which is any text with an #include or a
-/// SEC(. Each text is compiled only once in a run.
+/// SEC(. Each text is compiled only once in a run. NAME.o is the object of tests/user/attach/programs/NAME.c.
 const std::string& program_bytes(std::string_view source);
 
 struct Fleet {

@@ -157,7 +157,8 @@ void reads_what_it_writes() {
     visits::Inn inn = inn_with_three_packets();
     inn.checkpoint_interval = {};
     write_all(folder, inn);
-    expect(folder.read("packed.agent").find("/program.c") == std::string::npos, "no folder of the owner's in an agent");
+    expect(folder.read("packed.agent").find("programs/agent_") == std::string::npos,
+           "no folder of the owner's in an agent");
     folder.run("gzip -9nk host.db journeys.db");
     agent::replace_whole(folder / "returned.agent", agent::Dossier::format.write(resume(folder, inn)));
     if (const char* kept = std::getenv("WEIR_KEEP_FORMATS"))

@@ -6,7 +6,9 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <sstream>
 #include <thread>
 
@@ -28,6 +30,19 @@ bool has_backlog() {
         if (word != "00000000") return true;
     }
     return false;
+}
+
+/// XDP on a veth has a ring of its own, which no file shows. But the thread that will empty it is then runnable.
+bool has_deferred_work() {
+    static const auto threads = [] {
+        std::vector<std::filesystem::path> found;
+        for (const auto& process : std::filesystem::directory_iterator("/proc"))
+            if (std::string name; std::ifstream(process.path() / "comm") >> name && name.starts_with("ksoftirqd/"))
+                found.push_back(process.path() / "stat");
+        return found;
+    }();
+    return std::ranges::any_of(threads,
+                               [](const auto& stat) { return read_file(stat).find(") R ") != std::string::npos; });
 }
 
 }  // namespace
@@ -60,7 +75,7 @@ void Network::send(const char* interface, const Frames& frames) const {
                 0 &&
             errno != ENOBUFS)
             throw system_error(interface);
-    while (has_backlog()) std::this_thread::sleep_for(1ms);
+    while (has_backlog() || has_deferred_work()) std::this_thread::sleep_for(1ms);
 }
 
 Capture::Capture(const Network&, std::string_view command, std::string_view ready) {
