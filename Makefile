@@ -10,7 +10,8 @@ CHECKS   := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-re
 CHECKS   += -Wno-deprecated-declarations
 else
 BUILD    := build
-CXXFLAGS ?= -O2 -g1
+DEBUG_INFO ?= -g1
+CXXFLAGS ?= -O2 $(DEBUG_INFO)
 # To g++, the files of a unit are headers, whose types should not be local.
 CHECKS   := -Wno-subobject-linkage
 # libweir is linked from the very objects that weir is, and keeps only the functions that it reaches.

@@ -99,6 +99,8 @@ void expect_error(const std::function<void()>& action, std::string_view part, Pl
 /// Runs the suites whose names hold the first argument, if there is one, and none of the others.
 int main(int argc, char** argv) try {
     using namespace weir::test;
+    // For the commands that tests run. Looking for leaks at each one's exit would double its time.
+    setenv("ASAN_OPTIONS", "detect_leaks=0:malloc_context_size=4", 1);
     const std::string_view wanted = argc > 1 ? argv[1] : "";
     int failed = 0;
     for (const auto& [name, cases] : suites()) {
