@@ -8,7 +8,7 @@
 
 // rte_bpf_convert takes one block from DPDK's heap, which exists only once the whole of DPDK has started: drivers
 // loaded, threads pinned, files made in /run. The JIT needs none of that, so the block comes from the C heap instead.
-void* rte_zmalloc(const char*, size_t size, unsigned) { return std::calloc(1, size); }
+[[gnu::visibility("default")]] void* rte_zmalloc(const char*, size_t size, unsigned) { return std::calloc(1, size); }
 
 namespace weir::bench {
 

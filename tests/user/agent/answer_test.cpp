@@ -25,43 +25,43 @@ std::vector<Story> honest_stories() {
         {"replicas count once", voted, {}, true, 0x11, all_agree, {"a+b -> [d] -> home", "alarms: 2 events"}},
         {"a dead host",
          line,
-         [](Simulation& fleet) { fleet["b"].is_dead = true; },
+         [](ScriptedFleet& fleet) { fleet["b"].is_dead = true; },
          false,
          0x101,
          {{"b", silent}},
          {"b was silent, by the word of a", "a -x b -> c"}},
-        {"a standby", covered, [](Simulation& fleet) { fleet["b"].is_dead = true; }, true, 0x111, {{"b", silent}}},
+        {"a standby", covered, [](ScriptedFleet& fleet) { fleet["b"].is_dead = true; }, true, 0x111, {{"b", silent}}},
         {"a host that comes back",
          line,
-         [](Simulation& fleet) { fleet["b"].is_slow = true; },
+         [](ScriptedFleet& fleet) { fleet["b"].is_slow = true; },
          true,
          0x111,
          {{"b", late}},
          {"the carried state did not pass through b", "repeated"}},
         {"a host and its standby are not summed",
          covered,
-         [](Simulation& fleet) { fleet["b"].is_slow = true; },
+         [](ScriptedFleet& fleet) { fleet["b"].is_slow = true; },
          true,
          0x111,
          {{"b", late}},
          {"superseded", "spent 578 of"}},
         {"a dead replica",
          voted,
-         [](Simulation& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = true; },
+         [](ScriptedFleet& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = true; },
          true,
          0x11,
          {{"a", silent}, {"b", silent}, {"c", corroborated}, {"e", corroborated}}},
         {"a replica that refuses brings home no second state",
          R"(itinerary = ["d", { vote = ["a", "b", "c"] }])"
          "\n[oracle]\nanswer = \"sum(hops) == 2\"",
-         [](Simulation& fleet) { fleet["a"].refuses = true; },
+         [](ScriptedFleet& fleet) { fleet["a"].refuses = true; },
          true,
          0x11,
          {{"a", denied_access}, {"b", corroborated}, {"c", corroborated}},
          {"carried home from the vote of stage 2"}},
         {"a replica on another fork is not outvoted",
          R"(itinerary = ["d", "f", { vote = ["a", "b", "c"] }])",
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              // Only what f passes on, once it has come back, reaches c.
              fleet["f"].is_slow = fleet["c"].is_dead = true;
              fleet["f"].meddle = [&fleet](Bundle&) { fleet["c"].is_dead = false; };
@@ -72,14 +72,14 @@ std::vector<Story> honest_stories() {
          {"c differs from a and b on hops at stage 3, but began from another carried state"}},
         {"too few replicas",
          voted,
-         [](Simulation& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = fleet["e"].is_dead = true; },
+         [](ScriptedFleet& fleet) { fleet["a"].is_dead = fleet["b"].is_dead = fleet["e"].is_dead = true; },
          false,
          0,
          {{"a", silent}, {"b", silent}, {"e", silent}},
          {"2 of a, b and c must agree, and 1 gave a whole result"}},
         {"a refusal is placed in the source",
          line,
-         [](Simulation& fleet) { fleet["b"].refuses = true; },
+         [](ScriptedFleet& fleet) { fleet["b"].refuses = true; },
          false,
          0x101,
          {{"b", denied_access}},
@@ -107,7 +107,7 @@ std::vector<Story> honest_stories() {
          {"of its 1s"}},
         {"a gap is shown",
          line,
-         lying("b", [](Simulation& fleet,
+         lying("b", [](ScriptedFleet& fleet,
                        Draft& draft) { draft.entry.gaps = {{fleet.time - std::chrono::seconds(2), fleet.time}}; }),
          true,
          0x111,
@@ -123,7 +123,7 @@ std::vector<Story> honest_stories() {
     };
 }
 
-void meet_at_the_end(Simulation& fleet) {
+void meet_at_the_end(ScriptedFleet& fleet) {
     fleet.amend([](agent::Charter& charter) { charter.rendezvous.emplace(); });
 }
 
@@ -190,7 +190,8 @@ std::vector<Story> oracle_stories() {
          {"c failed the postcondition"}},
         {"a carried state that came bad",
          asserting("precondition = \"sum(hops) < 5\""),
-         lying("b", [](Simulation& fleet, Draft& draft) { draft.carried[fleet.map("hops")] = Simulation::counter(9); }),
+         lying("b", [](ScriptedFleet& fleet,
+                       Draft& draft) { draft.carried[fleet.map("hops")] = ScriptedFleet::counter(9); }),
          false,
          0x11,
          {{"b", disputed}, {"c", disputed}},
@@ -224,7 +225,7 @@ std::vector<Story> oracle_stories() {
          {{"b", corroborated}, {"c", corroborated}}},
         {"a rendezvous whose outcomes differ",
          two_places,
-         [](Simulation& fleet) { meet_at_the_end(fleet), lying("b", inflate)(fleet); },
+         [](ScriptedFleet& fleet) { meet_at_the_end(fleet), lying("b", inflate)(fleet); },
          false,
          0x1,
          {{"b", disputed}, {"c", disputed}},
@@ -233,7 +234,7 @@ std::vector<Story> oracle_stories() {
 }
 
 void hostile_text_stays_text() {
-    Simulation fleet(line);
+    ScriptedFleet fleet(line);
     const std::string hostile = "\x1b[2J\nc  no evidence\xff" + std::string(100'000, 'x');
     fleet["b"].lie = [&](Draft& draft) {
         draft.findings.ending = agent::Findings::Ending::failed;
@@ -249,7 +250,7 @@ void hostile_text_stays_text() {
 }
 
 void without_the_key() {
-    Simulation fleet(voted);
+    ScriptedFleet fleet(voted);
     fleet["a"].lie = [&](Draft& draft) { inflate(fleet, draft); };
     agent::Dossier& dossier = fleet.dossier();
     const Answer answer = agent::answer_from(dossier, nullptr, fleet.time);
@@ -263,7 +264,7 @@ void without_the_key() {
 }
 
 void json_has_each_part() {
-    Simulation fleet(line);
+    ScriptedFleet fleet(line);
     fleet["b"].is_dead = true;
     const auto json = nlohmann::json::parse(as_json(fleet.answer()));
     expect_equal(json["maps"]["sizes"].dump(), R"([{"key":80,"value":{"largest":102,"packets":2}}])");
@@ -275,7 +276,7 @@ void json_has_each_part() {
 }
 
 void waiting_ends_when_all_is_heard() {
-    Simulation fleet(line);
+    ScriptedFleet fleet(line);
     const agent::Dossier& all = fleet.dossier();
     agent::Dossier heard{all.sent};
     for (const agent::HostIndex holder : {0, 1, 2, 2}) {
@@ -290,7 +291,7 @@ void waiting_ends_when_all_is_heard() {
 }
 
 void a_forgery_cannot_end_the_wait() {
-    Simulation fleet(cloned);
+    ScriptedFleet fleet(cloned);
     agent::Dossier& dossier = fleet.dossier();
     dossier.homecomings.pop_back();
     dossier.receipts.back().entry.body.next.clear();
@@ -301,7 +302,7 @@ void a_forgery_cannot_end_the_wait() {
 }
 
 void the_oracle_is_sealed_and_checked() {
-    const auto pack = [](const char* oracle) { return Simulation(std::string(line) + "\n[oracle]\n" + oracle); };
+    const auto pack = [](const char* oracle) { return ScriptedFleet(std::string(line) + "\n[oracle]\n" + oracle); };
     const agent::Blob charter = encode(pack("each = \"sum(total) < 12345\"").charter());
     expect(std::ranges::search(charter, bytes_of("12345")).empty(), "hosts to be unable to read it");
     expect_error([&] { pack("each = \"sum(hops) > 0\""); }, "the owner is not told sum(hops)");

@@ -5,7 +5,7 @@
 #include <sodium.h>
 
 #include "tests/support/test.hpp"
-#include "tests/user/agent/simulation.hpp"
+#include "tests/user/agent/scripted_fleet.hpp"
 #include "user/agent/limits.hpp"
 
 namespace weir::test::chains {
@@ -81,9 +81,9 @@ const Breach breaches[] = {
     {"one vote twice", count, [](Entry& entry) { entry.parents[1] = entry.parents[0]; }, "counts a vote twice"},
 };
 
-Simulation& travelled() {
-    static Simulation fleet = [] {
-        Simulation made(R"(itinerary = ["a", "b", { vote = ["c", "d", "e"] }, "f", "g"])");
+ScriptedFleet& travelled() {
+    static ScriptedFleet fleet = [] {
+        ScriptedFleet made(R"(itinerary = ["a", "b", { vote = ["c", "d", "e"] }, "f", "g"])");
         made["b"].is_slow = true;
         made.dossier();
         return made;

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "tests/support/test.hpp"
-#include "tests/user/agent/simulation.hpp"
+#include "tests/user/agent/scripted_fleet.hpp"
 #include "tools/traffic/random.hpp"
 
 namespace weir::test::journeys {
@@ -53,7 +53,7 @@ enum class Vice : uint8_t {
 };
 
 /// `has_acted` is set if the vice gets its chance.
-void corrupt(Simulation& fleet, Simulation::Host& host, Vice vice, Random& random, bool& has_acted) {
+void corrupt(ScriptedFleet& fleet, ScriptedFleet::Host& host, Vice vice, Random& random, bool& has_acted) {
     const auto meddle = [&](const std::function<bool(Bundle&, agent::Link&)>& change) {
         host.meddle = [&, change](Bundle& bundle) {
             has_acted |= change(bundle, bundle.trail[random.below(bundle.trail.size() - 1)]);
@@ -78,24 +78,24 @@ void corrupt(Simulation& fleet, Simulation::Host& host, Vice vice, Random& rando
     case Vice::cargo: return meddle([](Bundle& bundle, agent::Link&) { return ++bundle.cargo[0], true; });
     case Vice::twice:
         host.signs_twice = true;
-        host.lie = [&](Simulation::Draft&) { has_acted = true; };
+        host.lie = [&](ScriptedFleet::Draft&) { has_acted = true; };
         return;
     case Vice::sealing: host.misseal = [&](agent::Blob& sealed) { ++sealed[0], has_acted = true; }; return;
     case Vice::minting:
-        host.lie = [&](Simulation::Draft& draft) {
+        host.lie = [&](ScriptedFleet::Draft& draft) {
             draft.entry.next[0].currency += 1 + draft.entry.spent, has_acted = true;
         };
         return;
     case Vice::counting:
         host.miscount = [&](agent::State& state) {
-            state[fleet.map("hops")] = Simulation::counter(99), has_acted = true;
+            state[fleet.map("hops")] = ScriptedFleet::counter(99), has_acted = true;
         };
         return;
     case Vice::vote:
-        host.lie = [&](Simulation::Draft& draft) {
+        host.lie = [&](ScriptedFleet::Draft& draft) {
             if (!is_replica(fleet.charter(), draft.entry.leg)) return;
             draft.findings.results[fleet.map("total")] = draft.carried[fleet.map("hops")] =
-                Simulation::counter(1 << 30);
+                ScriptedFleet::counter(1 << 30);
         };
         return;
     case Vice::slander: host.calls_next_dead = true;
@@ -105,7 +105,7 @@ void corrupt(Simulation& fleet, Simulation::Host& host, Vice vice, Random& rando
 uint64_t seats_in(const Stage& stage) { return stage.kind == Stage::Kind::clone ? stage.hosts.size() : 1; }
 
 /// What must hold however much of the dossier has come.
-void check_any_answer(const Simulation& fleet, const Answer& answer, const std::string& liar) {
+void check_any_answer(const ScriptedFleet& fleet, const Answer& answer, const std::string& liar) {
     const auto require = [&](bool holds, std::string_view what) {
         if (!holds)
             fail_test(
@@ -114,7 +114,7 @@ void check_any_answer(const Simulation& fleet, const Answer& answer, const std::
     for (size_t host = 0; host < answer.hosts.size(); ++host)
         require(answer.hosts[host].standing < Standing::suspect || answer.charter.hosts[host].name == liar,
                 "no honest host to be accused");
-    uint64_t total = Simulation::count_in(agent::State(answer.merged.maps)[fleet.map("total")]);
+    uint64_t total = ScriptedFleet::count_in(agent::State(answer.merged.maps)[fleet.map("total")]);
     for (const Stage& stage : answer.charter.stages) {
         require(total % 16 <= seats_in(stage), "no visit to be counted twice");
         require(!answer.is_complete || total % 16 == seats_in(stage), "a complete answer to be the truth");
@@ -123,7 +123,7 @@ void check_any_answer(const Simulation& fleet, const Answer& answer, const std::
     require(total == 0, "no lie to be counted");
 }
 
-void run_journey(Simulation fleet, Random& random, std::map<std::string, int>& seen) {
+void run_journey(ScriptedFleet fleet, Random& random, std::map<std::string, int>& seen) {
     fleet.amend([&](agent::Charter& charter) {
         charter.stages = random_stages(random);
         charter.reports_from_each = random.percent(30);
@@ -159,7 +159,7 @@ void run_journey(Simulation fleet, Random& random, std::map<std::string, int>& s
 }
 
 void random_journeys() {
-    const Simulation fleet(R"(itinerary = ["a", "b", "c", "d", "e", "f", "g", "h"])");
+    const ScriptedFleet fleet(R"(itinerary = ["a", "b", "c", "d", "e", "f", "g", "h"])");
     Random random(1);
     std::map<std::string, int> seen;
     for (int round = 0; round < 100; ++round) run_journey(fleet, random, seen);

@@ -6,12 +6,12 @@
 
 namespace weir::test::answers {
 
-uint64_t total_in(const Simulation& fleet, const Answer& answer) {
-    return Simulation::count_in(agent::State(answer.merged.maps)[fleet.map("total")]);
+uint64_t total_in(const ScriptedFleet& fleet, const Answer& answer) {
+    return ScriptedFleet::count_in(agent::State(answer.merged.maps)[fleet.map("total")]);
 }
 
 void check(const Story& story) {
-    Simulation fleet(story.manifest);
+    ScriptedFleet fleet(story.manifest);
     if (story.arrange) story.arrange(fleet);
     const Answer answer = fleet.answer();
     const std::string text = as_text(answer);
@@ -26,17 +26,19 @@ void check(const Story& story) {
     expect_equal(nlohmann::json::parse(as_json(answer))["complete"].get<bool>(), story.is_complete);
 }
 
-Arrangement lying(const char* host, const std::function<void(Simulation&, Draft&)>& lie) {
-    return [=](Simulation& fleet) { fleet[host].lie = [&fleet, lie](Draft& draft) { lie(fleet, draft); }; };
+Arrangement lying(const char* host, const std::function<void(ScriptedFleet&, Draft&)>& lie) {
+    return [=](ScriptedFleet& fleet) { fleet[host].lie = [&fleet, lie](Draft& draft) { lie(fleet, draft); }; };
 }
 
 Arrangement meddling(const char* host, const std::function<void(Bundle&)>& meddle) {
-    return [=](Simulation& fleet) { fleet[host].meddle = meddle; };
+    return [=](ScriptedFleet& fleet) { fleet[host].meddle = meddle; };
 }
 
-void inflate(Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("total")] = Simulation::counter(999); }
+void inflate(ScriptedFleet& fleet, Draft& draft) {
+    draft.findings.results[fleet.map("total")] = ScriptedFleet::counter(999);
+}
 
-void say(Simulation& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since) {
+void say(ScriptedFleet& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since) {
     agent::Dossier& dossier = fleet.dossier();
     dossier.statements.push_back(
         sign(agent::Statement{dossier.sent.journey(), kind, fleet.time, up_since, {}, {}, dossier.sent.owner()},

@@ -1,15 +1,15 @@
 // A journey through simulated hosts, and the answer that it must give.
 #pragma once
 
-#include "tests/user/agent/simulation.hpp"
+#include "tests/user/agent/scripted_fleet.hpp"
 
 namespace weir::test::answers {
 
 using agent::Answer;
 using agent::Bundle;
 using agent::Standing;
-using Draft = Simulation::Draft;
-using Arrangement = std::function<void(Simulation&)>;
+using Draft = ScriptedFleet::Draft;
+using Arrangement = std::function<void(ScriptedFleet&)>;
 using Verdicts = std::map<std::string, Standing>;
 
 constexpr const char* line = R"(itinerary = ["a", "b", "c"])";
@@ -28,11 +28,11 @@ struct Story {
     std::vector<std::string> says;
 };
 
-uint64_t total_in(const Simulation& fleet, const Answer& answer);
+uint64_t total_in(const ScriptedFleet& fleet, const Answer& answer);
 void check(const Story& story);
-Arrangement lying(const char* host, const std::function<void(Simulation&, Draft&)>& lie);
+Arrangement lying(const char* host, const std::function<void(ScriptedFleet&, Draft&)>& lie);
 Arrangement meddling(const char* host, const std::function<void(Bundle&)>& meddle);
-void inflate(Simulation& fleet, Draft& draft);
-void say(Simulation& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since);
+void inflate(ScriptedFleet& fleet, Draft& draft);
+void say(ScriptedFleet& fleet, const std::string& host, agent::Statement::Kind kind, agent::Time up_since);
 
 }  // namespace weir::test::answers

@@ -60,21 +60,21 @@ std::vector<Story> dishonest_stories() {
          {"its programs are not those that were sent"}},
         {"a trail that is cut off",
          line,
-         [](Simulation& fleet) { fleet.dossier().homecomings[0].trail.pop_back(); },
+         [](ScriptedFleet& fleet) { fleet.dossier().homecomings[0].trail.pop_back(); },
          false,
          0x11,
          {{"c", tampering}},
          {"its trail was cut short"}},
         {"a to b to a, and a signs its first visit again",
          there_and_back,
-         [](Simulation& fleet) { fleet["a"].signs_twice = true; },
+         [](ScriptedFleet& fleet) { fleet["a"].signs_twice = true; },
          false,
          0x10,
          {{"a", tampering}},
          {"a signed two different entries for one visit at stage 1"}},
         {"a to b to a, and a hides its first entry",
          there_and_back,
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              fleet["a"].signs_twice = true;
              fleet["a"].sends_receipts = false;
              std::erase_if(fleet.dossier().homecomings,
@@ -86,7 +86,7 @@ std::vector<Story> dishonest_stories() {
          {"a signed that it sent the agent home, but b signed that it came on"}},
         {"a to b to a, and a says that b was dead",
          there_and_back,
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              agent::Dossier& dossier = fleet.dossier();
              const auto first = dossier.receipts[0].entry;
              fleet.time += fleet.charter().patience;
@@ -102,7 +102,7 @@ std::vector<Story> dishonest_stories() {
          {"a says that b was silent", "b signed that it passed the agent on"}},
         {"a host that was called dead says that it was up",
          line,
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              fleet["b"].is_dead = true;
              say(fleet, "b", agent::Statement::Kind::never_seen, {});
          },
@@ -112,7 +112,7 @@ std::vector<Story> dishonest_stories() {
          {"b signed that it has been up since"}},
         {"conflicting reroutings",
          covered,
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              fleet["b"].is_dead = true;
              const auto first = fleet.dossier().receipts[0].entry;
              fleet.dossier().receipts.push_back(
@@ -124,28 +124,28 @@ std::vector<Story> dishonest_stories() {
          {"a signed conflicting reroutings"}},
         {"a forged receipt accuses nobody",
          line,
-         [](Simulation& fleet) { ++fleet.dossier().receipts[1].entry.body.spent; },
+         [](ScriptedFleet& fleet) { ++fleet.dossier().receipts[1].entry.body.spent; },
          true,
          0x111,
          {},
          {"a receipt in the name of b was changed after it was signed"}},
         {"going home for no reason",
          line,
-         [](Simulation& fleet) { fleet["a"].choice = {agent::Choice::Kind::go_home}; },
+         [](ScriptedFleet& fleet) { fleet["a"].choice = {agent::Choice::Kind::go_home}; },
          false,
          0x1,
          {{"a", suspect}, {"b", not_reached}, {"c", not_reached}},
          {"nothing shows that it reached b and c"}},
         {"a detour that no program chose",
          line,
-         [](Simulation& fleet) { fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}}; },
+         [](ScriptedFleet& fleet) { fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}}; },
          false,
          0x101,
          {{"b", tampering}},
          {"b sent the agent to a, though it has no program"}},
         {"a detour from a visit that does not count adds nothing",
          covered,
-         [](Simulation& fleet) {
+         [](ScriptedFleet& fleet) {
              fleet["b"].is_slow = true;
              fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}};
          },
@@ -168,27 +168,29 @@ std::vector<Story> dishonest_stories() {
          {"hands on currency that it lacks"}},
         {"a result that cannot be opened",
          cloned,
-         [](Simulation& fleet) { fleet["b"].misseal = [](agent::Blob& sealed) { sealed.resize(9); }; },
+         [](ScriptedFleet& fleet) { fleet["b"].misseal = [](agent::Blob& sealed) { sealed.resize(9); }; },
          false,
          0x21,
          {{"b", tampering}},
          {"b tampered, so its result is left out"}},
         {"a result that is not whole entries",
          cloned,
-         lying("b", [](Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("sizes")].pop_back(); }),
+         lying("b", [](ScriptedFleet& fleet, Draft& draft) { draft.findings.results[fleet.map("sizes")].pop_back(); }),
          false,
          0x21,
          {{"b", tampering}}},
         {"a result that is larger than its map",
          cloned,
-         lying("b", [](Simulation& fleet, Draft& draft) { draft.findings.results[fleet.map("total")][0] = 1; }),
+         lying("b", [](ScriptedFleet& fleet, Draft& draft) { draft.findings.results[fleet.map("total")][0] = 1; }),
          false,
          0x21,
          {{"b", tampering}},
          {"go past its max_entries"}},
         {"sums saturate", line,
-         lying("b", [](Simulation& fleet,
-                       Draft& draft) { draft.findings.results[fleet.map("total")] = Simulation::counter(UINT64_MAX); }),
+         lying("b",
+               [](ScriptedFleet& fleet, Draft& draft) {
+                   draft.findings.results[fleet.map("total")] = ScriptedFleet::counter(UINT64_MAX);
+               }),
          true, UINT64_MAX},
         {"a replica that lies about its result",
          voted,
@@ -199,14 +201,15 @@ std::vector<Story> dishonest_stories() {
          {"outvoted: a", "a differs from b and c on total at stage 1"}},
         {"a replica that lies about the carried state",
          voted,
-         lying("a", [](Simulation& fleet, Draft& draft) { draft.carried[fleet.map("hops")] = Simulation::counter(9); }),
+         lying("a", [](ScriptedFleet& fleet,
+                       Draft& draft) { draft.carried[fleet.map("hops")] = ScriptedFleet::counter(9); }),
          true,
          0x11,
          liar_outvoted,
          {"a differs from b and c on hops", "a+b+c -> [d]"}},
         {"a host that miscounts a vote",
          voted,
-         [](Simulation& fleet) { fleet["d"].miscount = [](agent::State& state) { state.clear(); }; },
+         [](ScriptedFleet& fleet) { fleet["d"].miscount = [](agent::State& state) { state.clear(); }; },
          false,
          0x1,
          {{"a", corroborated}, {"b", corroborated}, {"c", corroborated}, {"d", tampering}, {"e", not_reached}},

@@ -1,11 +1,11 @@
-#include "tests/user/agent/simulation.hpp"
+#include "tests/user/agent/scripted_fleet.hpp"
 
 #include <algorithm>
 
 #include "user/agent/chain.hpp"
 #include "user/agent/vote.hpp"
 
-namespace weir::test::inline without_hosts {
+namespace weir::test {
 namespace {
 
 constexpr std::string_view simulated_source = R"(
@@ -56,31 +56,31 @@ agent::Blob packed_numbers(Numbers... numbers) {
 
 }  // namespace
 
-Simulation::Simulation(std::string_view manifest)
+ScriptedFleet::ScriptedFleet(std::string_view manifest)
     : packed_(fleet_.pack(std::string(manifest).append(simulated_maps), simulated_source)) {}
 
-void Simulation::amend(const std::function<void(agent::Charter&)>& change) {
+void ScriptedFleet::amend(const std::function<void(agent::Charter&)>& change) {
     change(packed_.charter.body);
     packed_.charter = agent::sign(packed_.charter.body, owner());
 }
 
-agent::HostIndex Simulation::index_of(std::string_view host) const {
+agent::HostIndex ScriptedFleet::index_of(std::string_view host) const {
     return std::ranges::find(charter().hosts, host, &agent::Destination::name) - charter().hosts.begin();
 }
 
-uint32_t Simulation::map(std::string_view name) const {
+uint32_t ScriptedFleet::map(std::string_view name) const {
     return std::ranges::find(charter().maps, name, &agent::MapTerms::name) - charter().maps.begin();
 }
 
-agent::MapImage Simulation::counter(uint64_t count) { return packed_numbers(uint32_t{0}, count); }
+agent::MapImage ScriptedFleet::counter(uint64_t count) { return packed_numbers(uint32_t{0}, count); }
 
-uint64_t Simulation::count_in(const agent::MapImage& image) {
+uint64_t ScriptedFleet::count_in(const agent::MapImage& image) {
     return image.empty() ? 0 : load<uint64_t>(&image.at(sizeof(uint32_t)));
 }
 
-agent::Answer Simulation::answer() { return answer(dossier()); }
+agent::Answer ScriptedFleet::answer() { return answer(dossier()); }
 
-agent::Dossier& Simulation::dossier() {
+agent::Dossier& ScriptedFleet::dossier() {
     if (dossier_) return *dossier_;
     dossier_ = {agent::launch(packed_, owner(), time)};
     hand_over(dossier_->sent);
@@ -96,11 +96,11 @@ agent::Dossier& Simulation::dossier() {
     return *dossier_;
 }
 
-const agent::SecretKey& Simulation::key_for(const agent::PublicKey& key) const {
+const agent::SecretKey& ScriptedFleet::key_for(const agent::PublicKey& key) const {
     return key == owner().public_key() ? owner() : key_of(agent::name_of(packed_.charter, key));
 }
 
-void Simulation::hand_over(const agent::Bundle& bundle) {
+void ScriptedFleet::hand_over(const agent::Bundle& bundle) {
     const agent::PublicKey& sender = bundle.last_entry().signer;
     const bool calls_dead = hosts_[agent::name_of(packed_.charter, sender)].calls_next_dead;
     for (const agent::Handover& handover : bundle.last_entry()->next) {
@@ -118,7 +118,7 @@ void Simulation::hand_over(const agent::Bundle& bundle) {
     }
 }
 
-void Simulation::give_up(agent::Bundle bundle) {
+void ScriptedFleet::give_up(agent::Bundle bundle) {
     const auto& last = bundle.last_entry();
     std::vector<agent::Leg> instead = agent::legs_past(charter(), bundle.to);
     for (const agent::Leg& standby : agent::standbys_for(charter(), bundle.to)) {
@@ -133,7 +133,7 @@ void Simulation::give_up(agent::Bundle bundle) {
     hand_over(bundle);
 }
 
-void Simulation::deliver(agent::Bundle bundle) {
+void ScriptedFleet::deliver(agent::Bundle bundle) {
     time += agent::Duration(1);
     if (const auto flaw = agent::flaw_in(bundle)) {
         const agent::Statement statement{.journey = bundle.journey(),
@@ -153,7 +153,7 @@ void Simulation::deliver(agent::Bundle bundle) {
     visit(bundle, {bundle});
 }
 
-void Simulation::hold_ballot(agent::Bundle ballot, uint16_t stage) {
+void ScriptedFleet::hold_ballot(agent::Bundle ballot, uint16_t stage) {
     std::vector<agent::Bundle>& held = ballots_[{ballot.to, stage}];
     const auto has_same_voter = [&](const agent::Bundle& other) { return ballot_of(other) == ballot_of(ballot); };
     if (std::ranges::any_of(held, has_same_voter)) return send_home(ballot, agent::Entry::Outcome::repeated);
@@ -173,8 +173,8 @@ void Simulation::hold_ballot(agent::Bundle ballot, uint16_t stage) {
     visit(std::move(ballot), std::exchange(held, {}));
 }
 
-Simulation::Draft Simulation::draft_for(const agent::Bundle& bundle, const std::vector<agent::Bundle>& from,
-                                        agent::Entry::Outcome outcome) {
+ScriptedFleet::Draft ScriptedFleet::draft_for(const agent::Bundle& bundle, const std::vector<agent::Bundle>& from,
+                                              agent::Entry::Outcome outcome) {
     Draft draft{{.journey = bundle.journey(), .leg = bundle.to, .outcome = outcome, .arrived = time, .left = time}};
     uint64_t currency = 0;
     for (const agent::Bundle& one : from) {
@@ -186,11 +186,11 @@ Simulation::Draft Simulation::draft_for(const agent::Bundle& bundle, const std::
     return draft;
 }
 
-void Simulation::send_home(const agent::Bundle& bundle, agent::Entry::Outcome outcome) {
+void ScriptedFleet::send_home(const agent::Bundle& bundle, agent::Entry::Outcome outcome) {
     depart(bundle, draft_for(bundle, {bundle}, outcome));
 }
 
-agent::Testimony Simulation::testimony_of(const agent::Bundle& bundle, const Draft& draft) const {
+agent::Testimony ScriptedFleet::testimony_of(const agent::Bundle& bundle, const Draft& draft) const {
     const auto reader_of = [](const agent::State& maps) {
         return [maps](uint32_t index) { return maps.contains(index) ? maps.at(index) : agent::MapImage(); };
     };
@@ -202,7 +202,7 @@ agent::Testimony Simulation::testimony_of(const agent::Bundle& bundle, const Dra
     return watch.testimony;
 }
 
-void Simulation::visit(agent::Bundle bundle, const std::vector<agent::Bundle>& from) {
+void ScriptedFleet::visit(agent::Bundle bundle, const std::vector<agent::Bundle>& from) {
     using Outcome = agent::Entry::Outcome;
     const agent::Leg leg = bundle.to;
     const Host& host = hosts_[name_at(leg)];
@@ -231,7 +231,7 @@ void Simulation::visit(agent::Bundle bundle, const std::vector<agent::Bundle>& f
     depart(std::move(bundle), std::move(draft));
 }
 
-void Simulation::depart(agent::Bundle bundle, Draft draft) {
+void ScriptedFleet::depart(agent::Bundle bundle, Draft draft) {
     using Outcome = agent::Entry::Outcome;
     auto& [entry, findings, carried] = draft;
     const std::string& name = name_at(bundle.to);
@@ -256,4 +256,4 @@ void Simulation::depart(agent::Bundle bundle, Draft draft) {
     hand_over(bundle);
 }
 
-}  // namespace weir::test::inline without_hosts
+}  // namespace weir::test

@@ -1,6 +1,6 @@
 // A fleet with no carrier, store or kernel. Its hosts keep to the protocol, unless a test gives one a vice:
 //
-//     Simulation fleet(R"(itinerary = ["a", "b"])");
+//     ScriptedFleet fleet(R"(itinerary = ["a", "b"])");
 //     fleet["a"].is_dead = true;
 //     const agent::Answer answer = fleet.answer();
 #pragma once
@@ -11,12 +11,11 @@
 #include "user/agent/answer/answer.hpp"
 #include "user/agent/route.hpp"
 
-// The hosts' tests have a `Simulation` too, in the same program.
-namespace weir::test::inline without_hosts {
+namespace weir::test {
 
 /// Its agent has the results `total` and `sizes`, the carried `hops`, and the ring buffer `alarms`. A visit at stage N
 /// sees 16 to the power of N packets, so each hex digit of the merged total counts one stage's visits.
-class Simulation {
+class ScriptedFleet {
 public:
     /// A visit that is about to be sealed and signed.
     struct Draft {
@@ -41,7 +40,7 @@ public:
     };
 
     /// The hosts are "a" to "h".
-    explicit Simulation(std::string_view manifest);
+    explicit ScriptedFleet(std::string_view manifest);
     /// Changes the charter of one that has not run, which is quicker than packing again.
     void amend(const std::function<void(agent::Charter&)>& change);
 
@@ -91,4 +90,4 @@ private:
     std::set<std::pair<agent::PublicKey, agent::Leg>> standbys_used_;
 };
 
-}  // namespace weir::test::inline without_hosts
+}  // namespace weir::test
