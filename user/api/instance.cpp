@@ -35,9 +35,12 @@ RunOptions run_options(const Clearance& clearance, const Audience& audience, con
     return run;
 }
 
+[[noreturn]] void refuse_size(uint32_t captured) {
+    misuse("packet", fmt::format("it has {} captured bytes, and the limit is {}", captured, max_packet_size));
+}
+
 void check_captured(uint32_t captured) {
-    if (captured > max_packet_size)
-        misuse("packet", fmt::format("it has {} captured bytes, and the limit is {}", captured, max_packet_size));
+    if (captured > max_packet_size) refuse_size(captured);
 }
 
 }  // namespace

@@ -7,13 +7,13 @@
 #include <cstdio>
 #include <span>
 
+#include "user/api/weir.h"
 #include "user/capture/output.hpp"
 #include "vm/base/error.hpp"
 #include "vm/base/spelling.hpp"
 
 namespace weir::cli {
 
-constexpr const char* version = "0.1.0";
 constexpr int exit_failed = 2;
 
 struct Command {
@@ -55,7 +55,7 @@ struct Tool {
             return exit_failed;
         }
         if (word == "--version")
-            Output("-").write(fmt::format("{} {}\n", name, version));
+            Output("-").write(fmt::format("{} {}\n", name, WEIR_VERSION));
         else if (word == "--help" || word == "-h" || word == "help")
             Output("-").write(help());
         else

@@ -9,6 +9,7 @@
 
 #include "vm/base/error.hpp"
 #include "vm/jit/lanes/kernel.hpp"
+#include "vm/jit/lanes/padding.hpp"
 #include "vm/jit/scalar.hpp"
 #include "vm/runtime/context.hpp"
 #include "vm/runtime/environment.hpp"
@@ -17,36 +18,11 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view engine_names[] = {"interpreter", "scalar", "avx2", "avx512"};
-
 /// Packets for each call of the lane kernel: few enough that the ones that escape are still in the cache.
-constexpr size_t stride = 256;
+constexpr size_t longest_stride = 256;
 /// Far enough ahead, in packets, to hide a fetch from memory.
 constexpr size_t lane_prefetch_distance = 64;
-
-/// Stands in for the packets of a stride that are shorter than what lanes read.
-class Padding {
-public:
-    const uint8_t* const* apply(const Batch& batch, uint32_t reach) {
-        std::array<uint8_t, stride> short_ones;
-        size_t count = 0;
-        for (size_t i = 0; i < batch.count; ++i) {
-            data_[i] = batch.data[i];
-            short_ones[count] = i;
-            count += batch.captured[i] < reach;
-        }
-        for (size_t n = 0; n < count; ++n) {
-            const size_t i = short_ones[n];
-            std::copy_n(batch.data[i], batch.captured[i], copies_[n].data());
-            data_[i] = copies_[n].data();
-        }
-        return data_.data();
-    }
-
-private:
-    std::array<const uint8_t*, stride> data_;
-    std::array<std::array<uint8_t, Batch::header_window>, stride> copies_;
-};
+static_assert(jit::Padding::most_packets <= lane_prefetch_distance);
 
 uint64_t interpret(const Verified& program, const HookInput& input) {
     return trusted_result(interpret(program.code(), *program.program().hook, input, program.facts().max_instructions),
@@ -112,33 +88,6 @@ constexpr ContextField capture_fields[] = {{"len", 0, 4, at_socket},
 constinit const Hook capture_hook{
     .name = "capture", .bit = at_socket, .fields = capture_fields, .has_packet_loads = true};
 
-std::string_view name_of(EngineKind kind) { return engine_names[static_cast<size_t>(kind)]; }
-
-std::optional<EngineKind> engine_named(std::string_view name) {
-    for (const EngineKind kind : engine_kinds)
-        if (name_of(kind) == name) return kind;
-    return name == "jit" ? std::optional(fastest_engine()) : std::nullopt;
-}
-
-bool cpu_supports(EngineKind kind) {
-#ifdef __x86_64__
-    if (kind == EngineKind::avx512)
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return kind != EngineKind::avx2 || __builtin_cpu_supports("avx2");
-#else
-    return kind == EngineKind::interpreter || (kind == EngineKind::scalar && jit::is_a64);
-#endif
-}
-
-EngineKind fastest_engine() { return *std::find_if(std::rbegin(engine_kinds), std::rend(engine_kinds), cpu_supports); }
-
-void require_support(EngineKind kind) {
-    if (!cpu_supports(kind))
-        throw Error(fmt::format("engine {}", name_of(kind)), "this CPU lacks its instructions",
-                    fmt::format("the fastest here is {}", name_of(fastest_engine())));
-}
-
 struct Engine::Parts {
     /// Null if the engine has none, or they would be no help with so few packets. They take longer to make than all the
     /// rest, so the first batch that can use them does that.
@@ -178,10 +127,11 @@ Engine::~Engine() = default;
 void Engine::run(const Batch& batch, uint32_t* verdicts) const {
     size_t done = 0;
     if (const jit::LaneKernel* const kernel = parts_->lanes_for(batch.count)) {
-        Padding padding;
+        jit::Padding padding;
+        const size_t stride = batch.padded ? longest_stride : jit::Padding::most_packets;
         while (const size_t count = std::min(stride, (batch.count - done) & -size_t{kernel->lanes})) {
             const Batch part{batch.data + done, batch.captured + done, batch.length + done, count};
-            std::array<uint64_t, stride / 64> escaped{};
+            std::array<uint64_t, longest_stride / 64> escaped{};
             kernel->code.entry<jit::LaneKernel::Entry>()(
                 batch.padded ? part.data : padding.apply(part, kernel->reach), part.captured, part.length,
                 verdicts + done, escaped.data(), count,

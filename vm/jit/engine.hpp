@@ -2,26 +2,13 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
-#include <string_view>
 
+#include "vm/jit/engine_kind.hpp"
 #include "vm/program/packet.hpp"
 #include "vm/verify/verifier.hpp"
 
 namespace weir {
-
-enum class EngineKind : uint8_t { interpreter, scalar, avx2, avx512 };
-constexpr EngineKind engine_kinds[] = {EngineKind::interpreter, EngineKind::scalar, EngineKind::avx2,
-                                       EngineKind::avx512};
-
-std::string_view name_of(EngineKind kind);
-/// The inverse of `name_of`; "jit" names the fastest engine.
-std::optional<EngineKind> engine_named(std::string_view name);
-bool cpu_supports(EngineKind kind);
-EngineKind fastest_engine();
-/// Throws an `Error` unless `cpu_supports(kind)`.
-void require_support(EngineKind kind);
 
 /// A socket filter's hook for packets that a capture may have cut short. Its context has `len`, and at
 /// `captured_offset` the number of bytes that are there, so that a filter need not end when it meets a short packet.

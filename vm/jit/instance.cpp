@@ -68,17 +68,15 @@ public:
     struct Prepared {
         /// Generated code takes only the context.
         uint64_t (*entry)(Context*, Parts*, size_t program) = nullptr;
+        const Hook* hook = nullptr;
         bool copies = false;
         std::optional<jit::Executable> code;
     };
 
     const Prepared& prepared(size_t program) {
-        Prepared& ready = prepared_.at(program);
-        if (ready.entry) return ready;
-        ready.copies = writes_in_place(programs[program]);
-        ready.entry = interprets_ ? interpreted
-                                  : ready.code.emplace(jit::compile_scalar(programs[program], &environment_))
-                                        .entry<decltype(ready.entry)>();
+        const Prepared& ready = prepared_.at(program);
+        if (!ready.entry) [[unlikely]]
+            prepare(program);
         return ready;
     }
 
@@ -97,30 +95,25 @@ public:
         throw;
     }
 
-    /// Out of line, because a function that calls `setjmp` is barely optimised.
-    template <class Sink>
+    // These two are out of line, because a function that calls `setjmp` is barely optimised.
+
+    [[gnu::noinline]] void run(size_t program, const Packet& packet, uint64_t time_ns, Result& result) {
+        const Prepared& ready = start(program);
+        result.verdict = verdict_on(packet, time_ns, ready, program);
+        describe(packet, result);
+    }
+
     [[gnu::noinline]] void run(size_t program, Batch batch, const uint64_t* times_ns, uint32_t* verdicts,
-                               const Sink* sink) {
-        const Prepared& ready = prepared(program);
-        const Hook& hook = *programs[program].program().hook;
-        Frame& frame = environment_.frame;
-        frame.attach(hook);
+                               const ResultSink& sink) {
+        const Prepared& ready = start(program);
+        const bool has_sink = sink != nullptr;
         for (size_t i = 0; i < batch.count; ++i) {
             prefetch(batch, i, ready.copies);
-
-            const bool reaches_hook = batch.captured[i] >= ether::header_size;
-            if (reaches_hook) [[likely]] {
-                environment_.time_ns = times_ns ? times_ns[i] : 0;
-                frame.present(batch.data[i], batch.captured[i], batch.length[i]);
-                verdicts[i] = enter(ready, program);
-                if (environment_.next_program) [[unlikely]]
-                    verdicts[i] = follow_tail_calls();
-            } else {
-                verdicts[i] = hook.neutral_verdict;
-            }
-            if (!sink) continue;
-            const Packet left = reaches_hook && frame.is_own() ? frame.finish() : batch[i];
-            (*sink)(i, Result{verdicts[i], {left.data, left.captured}, left.length});
+            verdicts[i] = verdict_on(batch[i], times_ns ? times_ns[i] : 0, ready, program);
+            if (!has_sink) continue;
+            Result result{verdicts[i]};
+            describe(batch[i], result);
+            sink(i, result);
         }
     }
 
@@ -131,6 +124,42 @@ private:
         const Verified& program = parts->programs[index];
         return trusted_result(interpret(program.code(), parts->environment_, program.facts().max_instructions, index),
                               program.program().name);
+    }
+
+    static bool reaches_hook(const Packet& packet) { return packet.captured >= ether::header_size; }
+
+    const Prepared& start(size_t program) {
+        const Prepared& ready = prepared(program);
+        environment_.frame.attach(*ready.hook);
+        return ready;
+    }
+
+    [[gnu::always_inline]] uint32_t verdict_on(const Packet& packet, uint64_t time_ns, const Prepared& ready,
+                                               size_t program) {
+        if (!reaches_hook(packet)) [[unlikely]]
+            return ready.hook->neutral_verdict;
+        environment_.time_ns = time_ns;
+        environment_.frame.present(packet.data, packet.captured, packet.length);
+        const uint32_t verdict = enter(ready, program);
+        return environment_.next_program ? follow_tail_calls() : verdict;
+    }
+
+    /// Fills in what the latest run left of `packet`.
+    [[gnu::always_inline]] void describe(const Packet& packet, Result& result) {
+        const auto take = [&](const Packet& left) {
+            result.frame = {left.data, left.captured};
+            result.length = left.length;
+        };
+        reaches_hook(packet) && environment_.frame.is_own() ? take(environment_.frame.finish()) : take(packet);
+    }
+
+    [[gnu::noinline]] void prepare(size_t program) {
+        Prepared& ready = prepared_[program];
+        ready.hook = programs[program].program().hook;
+        ready.copies = writes_in_place(programs[program]);
+        ready.entry = interprets_ ? interpreted
+                                  : ready.code.emplace(jit::compile_scalar(programs[program], &environment_))
+                                        .entry<decltype(ready.entry)>();
     }
 
     uint32_t enter(const Prepared& ready, size_t program) {
@@ -183,15 +212,13 @@ void Instance::compile(size_t program) { parts_->prepared(program); }
 
 Instance::Result Instance::run(size_t program, const Packet& frame, uint64_t time_ns) {
     Result result;
-    const auto keep = [&](size_t, const Result& only) { result = only; };
-    const Batch one{&frame.data, &frame.captured, &frame.length, 1};
-    parts_->guard([&] { parts_->run(program, one, &time_ns, &result.verdict, &keep); });
+    parts_->guard([&] { parts_->run(program, frame, time_ns, result); });
     return result;
 }
 
 void Instance::run(size_t program, const Batch& batch, const uint64_t* times_ns, uint32_t* verdicts,
                    const ResultSink& on_result) {
-    parts_->guard([&] { parts_->run(program, batch, times_ns, verdicts, on_result ? &on_result : nullptr); });
+    parts_->guard([&] { parts_->run(program, batch, times_ns, verdicts, on_result); });
 }
 
 }  // namespace weir

@@ -93,8 +93,7 @@ bool fits(const MapSpec& member, const MapSpec& pattern) {
     const auto shape = [](const MapSpec& spec) {
         return std::tuple(spec.type, spec.key_size, spec.value_size, spec.flags, spec.lock_offset, spec.frozen);
     };
-    const bool is_array = member.type == BPF_MAP_TYPE_ARRAY || member.type == BPF_MAP_TYPE_PERCPU_ARRAY;
-    const bool size_matters = is_array && !(pattern.flags & BPF_F_INNER_MAP);
+    const bool size_matters = is_array(member) && !(pattern.flags & BPF_F_INNER_MAP);
     return shape(member) == shape(pattern) && !member.inner &&
            (!size_matters || member.max_entries == pattern.max_entries);
 }
