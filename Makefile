@@ -5,17 +5,17 @@ BUILD    := build/sanitize
 CXX      := clang++-19
 CXXFLAGS ?= -O1 -gline-tables-only
 # UBSan's check of called functions reads the bytes before them, which generated code does not have.
-CHECKS   := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all
+FLAVOUR  := -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all
 # libstdc++ 12's stable_sort calls what it has itself deprecated, and clang says so.
-CHECKS   += -Wno-deprecated-declarations
+FLAVOUR  += -Wno-deprecated-declarations
 else
 BUILD    := build
 DEBUG_INFO ?= -g1
 CXXFLAGS ?= -O2 $(DEBUG_INFO)
 # To g++, the files of a unit are headers, whose types should not be local.
-CHECKS   := -Wno-subobject-linkage
+FLAVOUR  := -Wno-subobject-linkage
 # libweir is linked from the very objects that weir is, and keeps only the functions that it reaches.
-CHECKS   += -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-gnu-unique -ffunction-sections -fdata-sections
+FLAVOUR  += -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-gnu-unique -ffunction-sections -fdata-sections
 endif
 
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
@@ -39,7 +39,7 @@ units    = $(filter $(APART),$(call sources,$(1))) \
 
 sources = $(sort $(shell find $(1) -name '*.cpp' 2>/dev/null))
 objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$(call $(if $(SEPARATE),sources,units),$(1)))
-link    = $(CXX) $(CHECKS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+link    = $(CXX) $(FLAVOUR) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 CORE         := $(BUILD)/libweir-core.a
 AGENTS       := $(BUILD)/libweir-agents.a
@@ -57,7 +57,7 @@ help: ## list these targets
 
 $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+	$(CXX) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(FLAVOUR) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
 # These would take longer to optimise than they ever run. They also have the standard headers precompiled, which the
 # products do not, so that a missing #include shows.
@@ -83,7 +83,7 @@ $(filter-out $(HASTY),$(call objects,user/cli user/host user/agent/answer)): ove
 	    sstream string thread variant vector fmt/format.h $(if $(findstring aarch64,$@),,nlohmann/json.hpp) >$@
 
 $(BUILD)/standard.hpp.gch: $(BUILD)/standard.hpp
-	$(CXX) $(LANGUAGE) $(HARDENING) $(CHECKS) $(CXXFLAGS) $(HASTE) $(if $(SANITIZE),-fpch-instantiate-templates) $< -o $@
+	$(CXX) $(LANGUAGE) $(HARDENING) $(FLAVOUR) $(CXXFLAGS) $(HASTE) $(if $(SANITIZE),-fpch-instantiate-templates) $< -o $@
 
 # The folder's own time tells when a file has come or gone.
 .PRECIOUS: build/units/%/all.cpp
@@ -100,7 +100,13 @@ $(CORE) $(AGENTS):
 	$(AR) rcsT $@ $^
 
 AGENT_COMMANDS := $(call objects,user/cli/agent)
-$(BUILD)/weir: $(filter-out $(AGENT_COMMANDS),$(call objects,user/cli)) $(CORE)
+BUILT_IN       := $(call objects,user/cli/link)
+ifndef SANITIZE
+$(BUILD)/weir $(BUILD)/weir-agent: $(BUILT_IN)
+$(BUILD)/weir $(BUILD)/weir-agent: private LDFLAGS += -static-libstdc++ -static-libgcc -Wl,--gc-sections
+endif
+
+$(BUILD)/weir: $(filter-out $(AGENT_COMMANDS) $(BUILT_IN),$(call objects,user/cli)) $(CORE)
 	$(link)
 
 $(BUILD)/weir-agent $(BUILD)/tests: LDLIBS += $(AGENT_LIBRARIES)
@@ -110,7 +116,7 @@ $(BUILD)/weir-agent: $(AGENT_COMMANDS) $(AGENTS) $(CORE)
 $(BUILD)/tests $(BUILD)/shared-tests: LDLIBS += -lcmocka
 SUITES := $(patsubst $(BUILD)/%,build/%,$(call objects,tests/vm tests/user tests/filters tests/tools))
 $(BUILD)/tests: $(API) $(AGENTS) $(TEST_SUPPORT) $(SUITES)
-	$(CXX) $(CHECKS) $(LDFLAGS) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LDLIBS) -o $@
+	$(CXX) $(FLAVOUR) $(LDFLAGS) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LDLIBS) -o $@
 
 # The suites are compiled once, without the sanitizers. They are linked last, so that where they and the code under
 # test have a copy of one inline function, the instrumented one is kept.
