@@ -6,6 +6,7 @@
 
 #include "user/attach/dispatcher.hpp"
 #include "user/attach/kernel_objects.hpp"
+#include "user/attach/survey.hpp"
 #include "user/attach/terms.hpp"
 #include "user/run/assertions.hpp"
 #include "vm/base/error.hpp"
@@ -40,6 +41,7 @@ Attachment::Attachment(const ProgramSet& programs, const AttachOptions& options)
             terms.lease, options.traces ? attach::duplicate(maps_->descriptors().back()) : Descriptor());
     }
     tenant_.program = attach::duplicate(programs_.front().descriptor());
+    tenant_.beacon = attach::load_beacon(tenant_);
     tenant_.description = description_.store();
     tenant_.lease.description = attach::map_info(tenant_.description.get()).id;
 
@@ -156,7 +158,7 @@ void Attachment::end() {
     if (!anchor_) return;
     attach::Registry registry(pins_);
     if (state() != State::replaced) {
-        registry.withdraw(id());
+        registry.withdraw(std::array{id()});
         // Without sight of the others at the hook, all that can be done is to leave it as a killed command does.
         const uint32_t first = 0;
         if (!registry.can_see()) bpf_map_delete_elem(tenant_.slot.get(), &first);

@@ -30,7 +30,7 @@ public:
         add("decided:");
         for (size_t i = 0; i < tenants_.size() && tenants_[i]->lease.traces; ++i) tell_tracer(i);
         finish();
-        return generate("weir_dispatch", hook_, main_ + stand_ins_, maps_);
+        return generate(dispatcher_name, hook_, main_ + stand_ins_, maps_);
     }
 
     std::span<const Verified> bodies() const { return bodies_; }
@@ -169,7 +169,10 @@ Descriptor entry_program(std::vector<const Tenant*> tenants) {
     const Verified dispatcher = writer.write();
     LoadOptions options = load_options_for(first.lease, maps);
     options.bodies = writer.bodies();
-    return duplicate(KernelProgram(dispatcher, options).descriptor());
+    const KernelProgram loaded(dispatcher, options);
+    // So that a tenant whose command is killed can still be found, and cleared away.
+    for (const Tenant* tenant : tenants) bind_map(loaded.descriptor(), tenant->lease_map.get());
+    return duplicate(loaded.descriptor());
 }
 
 }  // namespace weir::attach

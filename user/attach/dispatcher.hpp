@@ -9,6 +9,8 @@
 
 namespace weir::attach {
 
+constexpr const char* dispatcher_name = "weir_dispatch";
+
 /// Each takes up to two of a packet's 33 tail calls, and three of a program's 64 maps.
 constexpr size_t max_tenants = 16;
 

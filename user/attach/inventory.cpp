@@ -60,8 +60,10 @@ const Listed& only_attachment(std::span<const Listed> attachments, const Selecti
     throw Error(place, fmt::format("that could mean {}", fmt::join(labels, ", or ")), "give the id of one");
 }
 
-void detach(const std::filesystem::path& pins, const Listed& attachment) {
-    attach::Registry(pins).withdraw(attachment.id);
+void detach(const std::filesystem::path& pins, std::span<const Listed> attachments) {
+    std::vector<uint32_t> ids;
+    for (const Listed& one : attachments) ids.push_back(one.id);
+    attach::Registry(pins).withdraw(ids);
 }
 
 }  // namespace weir

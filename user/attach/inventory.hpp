@@ -37,7 +37,7 @@ std::vector<Listed> list_attachments(const std::filesystem::path& pins, const Se
 /// The only one that is selected, or else throws an `Error` that lists the choices.
 const Listed& only_attachment(std::span<const Listed> attachments, const Selection& selection);
 
-/// If a command holds it, that then reports and ends.
-void detach(const std::filesystem::path& pins, const Listed& attachment);
+/// A command that holds one of them then reports and ends.
+void detach(const std::filesystem::path& pins, std::span<const Listed> attachments);
 
 }  // namespace weir

@@ -3,10 +3,15 @@
 
 #include <linux/bpf.h>
 
+#include <optional>
+#include <vector>
+
 #include "user/capture/descriptor.hpp"
-#include "vm/base/bytes.hpp"
 
 namespace weir::attach {
+
+/// Of every process. Nothing, without CAP_SYS_ADMIN.
+std::optional<std::vector<uint32_t>> all_program_ids();
 
 /// These are empty if it is gone. They need CAP_SYS_ADMIN.
 Descriptor open_map(uint32_t id);
@@ -16,6 +21,9 @@ Descriptor open_link(uint32_t id);
 bpf_map_info map_info(int map);
 bpf_prog_info program_info(int program);
 bpf_link_info link_info(int link);
+std::vector<uint32_t> map_ids_of(int program);
+/// Makes the program hold and list the map, even if it does not use it.
+void bind_map(int program, int map);
 
 /// Whether its interface or cgroup is still there, and it has not been detached.
 bool is_attached(int link);

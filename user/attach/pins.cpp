@@ -53,6 +53,7 @@ void Pins::add(const Tenant& tenant, const Anchor& anchor, std::span<const int> 
     };
     for (size_t i = 0; i < maps.size(); ++i) pin(maps[i], fmt::format("map{}", i));
     pin(tenant.lease_map.get(), "lease");
+    pin(tenant.beacon.get(), "beacon");
     pin(tenant.description.get(), "about");
     pin(tenant.counters.get(), "verdicts");
     pin(tenant.slot.get(), "slot");
@@ -63,22 +64,34 @@ void Pins::remove(const Lease& lease) const {
     if (is_usable()) remove_pin_folder(folder(lease.network, lease.description));
 }
 
-void Pins::remove_stale(uint64_t network, const std::function<bool(uint32_t)>& in_use) const {
-    if (!is_usable()) return;
-    std::vector<std::filesystem::path> stale;
+std::vector<Pins::Folder> Pins::folders() const {
+    if (!is_usable()) return {};
+    std::vector<Folder> all;
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(root_, unreadable)) {
-        const std::filesystem::path& path = entry.path();
-        const std::string name = path.filename();
+        Folder one{entry.path()};
+        const std::string name = one.path.filename();
         if (!name.starts_with(pin_prefix)) continue;
-        uint64_t its_network = 0;
-        uint32_t description = 0;
-        std::from_chars(&name[pin_prefix.size()], &name[name.size()], its_network);
-        std::from_chars(&name[name.rfind('-') + 1], &name[name.size()], description);
-        if (path != folder(its_network, description)) continue;
-        if (its_network == network ? !in_use(description) : has_lost_its_hook(path)) stale.push_back(path);
+        std::from_chars(&name[pin_prefix.size()], &name[name.size()], one.network);
+        std::from_chars(&name[name.rfind('-') + 1], &name[name.size()], one.description);
+        if (one.path == folder(one.network, one.description)) all.push_back(std::move(one));
     }
-    for (const std::filesystem::path& path : stale) remove_pin_folder(path);
+    return all;
+}
+
+std::vector<uint32_t> Pins::lease_ids(uint64_t network) const {
+    std::vector<uint32_t> ids;
+    for (const Folder& one : folders()) {
+        if (one.network != network) continue;
+        if (const Descriptor lease{bpf_obj_get((one.path / "lease").c_str())}) ids.push_back(map_info(lease.get()).id);
+    }
+    return ids;
+}
+
+void Pins::remove_stale(uint64_t network, const std::function<bool(uint32_t)>& in_use) const {
+    for (const Folder& one : folders())
+        if (one.network == network ? !in_use(one.description) : has_lost_its_hook(one.path))
+            remove_pin_folder(one.path);
 }
 
 }  // namespace weir::attach

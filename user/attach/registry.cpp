@@ -1,6 +1,5 @@
 #include "user/attach/registry.hpp"
 
-#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
@@ -11,7 +10,7 @@
 #include <tuple>
 
 #include "user/attach/dispatcher.hpp"
-#include "user/attach/kernel_objects.hpp"
+#include "user/attach/survey.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::attach {
@@ -47,6 +46,11 @@ bool still_has_its_hook(const Lease& lease) {
                                                  : Anchor::open(lease).has_value();
 }
 
+bool is_listed_before(const Tenant& left, const Tenant& right) {
+    const auto place = [](const Lease& it) { return std::tuple(it.interface, it.is_egress, it.hook_bit); };
+    return place(left.lease) != place(right.lease) ? place(left.lease) < place(right.lease) : runs_before(left, right);
+}
+
 }  // namespace
 
 Descriptor open_network_namespace() {
@@ -56,45 +60,21 @@ Descriptor open_network_namespace() {
     return network;
 }
 
-std::optional<Lease> read_lease(int map) {
-    const bpf_map_info info = map_info(map);
-    Lease lease;
-    if (info.name != std::string_view(Lease::map_name) || info.type != BPF_MAP_TYPE_ARRAY ||
-        info.value_size != sizeof lease || !read_entry(map, 0, &lease))
-        return std::nullopt;
-    return lease;
-}
-
 Registry::Registry(const std::filesystem::path& pins)
     : pins_(pins), turn_(wait_for_turn()), network_(network_cookie()) {
-    for (Tenant& ended : survey()) evict(ended);
+    std::optional<std::vector<Tenant>> found = survey(network_, pins_);
+    can_see_ = found.has_value();
     if (!can_see_) return;
+    std::vector<Tenant> ended;
+    for (Tenant& tenant : *found) {
+        const bool lives = tenant.open() && !tenant.lease.has_expired() && still_has_its_hook(tenant.lease);
+        (lives ? tenants_ : ended).push_back(std::move(tenant));
+    }
+    std::ranges::sort(tenants_, is_listed_before);
+    evict(ended);
     pins_.remove_stale(network_, [&](uint32_t description) {
         return std::ranges::any_of(tenants_, [&](const Tenant& it) { return it.lease.description == description; });
     });
-    tenants_.sort([](const Tenant& left, const Tenant& right) {
-        const auto place = [](const Lease& it) { return std::tuple(it.interface, it.is_egress, it.hook_bit); };
-        return place(left.lease) != place(right.lease) ? place(left.lease) < place(right.lease)
-                                                       : runs_before(left, right);
-    });
-}
-
-std::vector<Tenant> Registry::survey() {
-    std::vector<Tenant> ended;
-    int result = 0;
-    for (uint32_t id = 0; (result = bpf_map_get_next_id(id, &id)) == 0;) {
-        Descriptor map = open_map(id);
-        const std::optional<Lease> lease = map ? read_lease(map.get()) : std::nullopt;
-        if (!lease || lease->network != network_) continue;
-        Tenant tenant{id, *lease, std::move(map)};
-        if (tenant.open() && !lease->has_expired() && still_has_its_hook(*lease))
-            tenants_.push_back(std::move(tenant));
-        else
-            ended.push_back(std::move(tenant));
-    }
-    can_see_ = result != -EPERM;
-    if (can_see_ && result != -ENOENT) throw system_error("kernel: listing maps", -result);
-    return ended;
 }
 
 void Registry::require_sight(std::string_view action) const {
@@ -108,25 +88,37 @@ std::vector<const Tenant*> Registry::neighbours(const Tenant& tenant) const {
     return others;
 }
 
-void Registry::withdraw(uint32_t id) {
-    const auto tenant = std::ranges::find(tenants_, id, &Tenant::id);
-    if (tenant == tenants_.end()) return;
-    tenant->lease.is_withdrawn = true;  // First, or its command would take the empty hook for an accident.
-    tenant->save();
-    evict(*tenant);
-    tenants_.erase(tenant);
+void Registry::withdraw(std::span<const uint32_t> ids) {
+    std::vector<Tenant> leaving;
+    for (const uint32_t id : ids) {
+        const auto tenant = std::ranges::find(tenants_, id, &Tenant::id);
+        if (tenant == tenants_.end()) continue;
+        tenant->lease.is_withdrawn = true;  // First, or its command would take the empty hook for an accident.
+        tenant->save();
+        leaving.push_back(std::move(*tenant));
+        tenants_.erase(tenant);
+    }
+    evict(leaving);
 }
 
-void Registry::evict(Tenant& tenant) const {
-    // A dead owner's number may be another process's by now.
-    const bool is_reachable = tenant.lease.holder != Lease::Holder::socket || tenant.description;
-    if (const std::optional<Anchor> anchor = is_reachable ? Anchor::open(tenant.lease) : std::nullopt) {
-        const std::vector<const Tenant*> others = neighbours(tenant);
-        others.empty() ? anchor->remove() : anchor->point_to(entry_program(others).get());
+/// A change of XDP's program waits for the packets that are running, so each hook is changed only once.
+void Registry::evict(std::span<Tenant> ended) const {
+    for (auto tenant = ended.begin(); tenant != ended.end(); ++tenant) {
+        const auto is_beside = [&](const Tenant& other) { return other.lease.shares_hook_with(tenant->lease); };
+        if (std::none_of(ended.begin(), tenant, is_beside)) update_hook(*tenant);
+        pins_.remove(tenant->lease);
+        tenant->lease.network = 0;
+        tenant->save();
     }
-    pins_.remove(tenant.lease);
-    tenant.lease.network = 0;
-    tenant.save();
+}
+
+void Registry::update_hook(const Tenant& ended) const {
+    // A dead owner's number may be another process's by now.
+    if (ended.lease.holder == Lease::Holder::socket && !ended.description) return;
+    const std::optional<Anchor> anchor = Anchor::open(ended.lease);
+    if (!anchor) return;
+    const std::vector<const Tenant*> others = neighbours(ended);
+    others.empty() ? anchor->remove() : anchor->point_to(entry_program(others).get());
 }
 
 }  // namespace weir::attach

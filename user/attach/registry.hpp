@@ -1,7 +1,5 @@
 #pragma once
 
-#include <list>
-
 #include "user/attach/pins.hpp"
 
 namespace weir::attach {
@@ -23,29 +21,26 @@ public:
     uint64_t network() const { return network_; }
     const Pins& pins() const { return pins_; }
     /// By place, and then in the order in which they run.
-    std::list<Tenant>& tenants() { return tenants_; }
+    std::vector<Tenant>& tenants() { return tenants_; }
     /// Those that `tenant` shares its hook with.
     std::vector<const Tenant*> neighbours(const Tenant& tenant) const;
 
-    /// Takes it off its hook, without disturbing the others there, and forgets it.
-    void withdraw(uint32_t id);
+    /// Takes them off their hooks, without disturbing the others there, and forgets them.
+    void withdraw(std::span<const uint32_t> ids);
 
 private:
-    /// Returns those that have ended.
-    std::vector<Tenant> survey();
-    void evict(Tenant& tenant) const;
+    /// They are not among `tenants_`.
+    void evict(std::span<Tenant> ended) const;
+    void update_hook(const Tenant& ended) const;
 
     Pins pins_;
     Descriptor turn_;
     uint64_t network_;
-    bool can_see_ = true;
-    std::list<Tenant> tenants_;
+    bool can_see_ = false;
+    std::vector<Tenant> tenants_;
 };
 
 /// The file that stands for this thread's network namespace. Locks on it go with their process.
 Descriptor open_network_namespace();
-
-/// The lease in that map, if it is one.
-std::optional<Lease> read_lease(int map);
 
 }  // namespace weir::attach

@@ -26,12 +26,22 @@ std::optional<std::chrono::nanoseconds> Lease::time_left() const {
 }
 
 bool Lease::shares_hook_with(const Lease& other) const {
-    return (hook_bit & other.hook_bit & (at_xdp | at_tc)) && interface == other.interface &&
+    return is_at_shared_hook() && hook_bit == other.hook_bit && interface == other.interface &&
            is_egress == other.is_egress && holder == other.holder && link == other.link;
 }
 
+std::optional<Lease> read_lease(int map) {
+    const bpf_map_info info = map_info(map);
+    Lease lease;
+    if (info.name != std::string_view(Lease::map_name) || info.type != BPF_MAP_TYPE_ARRAY ||
+        info.value_size != sizeof lease || !read_entry(map, 0, &lease))
+        return std::nullopt;
+    return lease;
+}
+
 bool Tenant::open() {
-    // The description goes at the moment when its owner does. The kernel empties the slot a little later.
+    // The description goes at the moment when its owner does. The slot must then be left alone: the kernel has yet to
+    // empty it, and closing it again before that would lose a reference.
     description = open_map(lease.description);
     if (!description) return false;
     slot = open_map(lease.slot);

@@ -11,7 +11,7 @@
 
 namespace weir::attach {
 
-/// The terms on which a program runs. It is the only value of a map, which every command finds by its name.
+/// The terms on which a program runs. It is the only value of a map, which every command finds: see survey.hpp.
 struct Lease {
     static constexpr const char* map_name = "weir_lease";
     using Clock = std::chrono::steady_clock;  ///< The kernel's monotonic clock.
@@ -49,9 +49,14 @@ struct Lease {
     /// Negative once it has run out.
     std::optional<std::chrono::nanoseconds> time_left() const;
     bool has_expired() const { return deadline_ns != 0 && time_left()->count() <= 0; }
-    /// Whether one dispatcher runs both. Only XDP and tc need that; the kernel keeps the others apart itself.
+    /// Only XDP and tc need sharing; the kernel keeps programs at the other hooks apart itself.
+    bool is_at_shared_hook() const { return hook_bit & (at_xdp | at_tc); }
+    /// Whether one dispatcher runs both.
     bool shares_hook_with(const Lease& other) const;
 };
+
+/// The lease in that map, if it is one.
+std::optional<Lease> read_lease(int map);
 
 /// Packets by verdict, from -1 up. The last is for all others.
 using VerdictCounts = std::array<uint64_t, 16>;
@@ -67,10 +72,11 @@ struct Tenant {
     Descriptor counters = Descriptor();  ///< `VerdictCounts` for each CPU. A tracer's is told each verdict instead.
     Descriptor description = Descriptor();
     Descriptor program = Descriptor();
+    Descriptor beacon = Descriptor();  ///< Only its own command has this open.
 
     /// Opens the rest from `lease`, and returns whether all of it is still there.
     bool open();
-    /// Of a new lease, without a description or a program. It makes the counters, unless it is given them.
+    /// Of a new lease, without a description, a program or a beacon. It makes the counters, unless it is given them.
     static Tenant create(const Lease& lease, Descriptor counters);
 
     void save() const;

@@ -106,8 +106,7 @@ void check_neighbours(const Terms& terms, const Tenants& there, const ProgramSet
 }
 
 void apply_options(Lease& lease, const AttachOptions& options, bool was_detached) {
-    const bool is_shared = lease.hook_bit & (at_xdp | at_tc);
-    if (options.priority && !is_shared)
+    if (options.priority && !lease.is_at_shared_hook())
         throw Error("--priority", "only XDP and tc have an order to choose", "leave it out");
     if (options.detach && lease.holder == Lease::Holder::socket)
         throw Error("--detach", "a packet socket ends with its command", "keep the command running, or use tc");
@@ -145,14 +144,14 @@ Terms agree_terms(Registry& registry, const ProgramSet& programs, const AttachOp
             throw Error(name, "it runs under a policy",
                         "give the new program one with --policy, or detach the old first");
     }
-    terms.has_anchor = terms.replaced || (!there.empty() && (lease.hook_bit & (at_xdp | at_tc)));
+    terms.has_anchor = terms.replaced || (!there.empty() && lease.is_at_shared_hook());
     if (terms.has_anchor) join(lease, (terms.replaced ? terms.replaced : there.front())->lease, programs, place);
     if (terms.has_anchor && !terms.replaced && there.size() >= max_tenants)
         throw Error(place.target,
                     fmt::format("its {} hook is full, with {} of weir's programs", place.hook_name(), max_tenants),
                     "weir list shows them, and weir detach removes one");
     apply_options(lease, options, terms.replaced && terms.replaced->lease.owner == 0);
-    if (lease.hook_bit & (at_xdp | at_tc)) check_neighbours(terms, there, programs, place);
+    if (lease.is_at_shared_hook()) check_neighbours(terms, there, programs, place);
     if (lease.owner == 0) registry.pins().check();
     return terms;
 }

@@ -97,10 +97,9 @@ int detach_command(int argc, char** argv) {
         throw Error("detach", "nothing is named", "give a NAME, --dev IF or --all");
 
     const std::vector<Listed> attachments = list_attachments(pins_folder(), selection);
-    for (const Listed& one : all ? std::span(attachments) : std::span(&only_attachment(attachments, selection), 1)) {
-        detach(pins_folder(), one);
-        note("detached {}", one.label());
-    }
+    const auto chosen = all ? std::span(attachments) : std::span(&only_attachment(attachments, selection), 1);
+    detach(pins_folder(), chosen);
+    for (const Listed& one : chosen) note("detached {}", one.label());
     return exit_done;
 }
 

@@ -1,9 +1,11 @@
 // Who holds a program at its hook, what shares it, and what is left afterwards.
 #include <atomic>
+#include <list>
 #include <thread>
 
 #include "tests/user/attach/site.hpp"
 #include "user/attach/inventory.hpp"
+#include "user/attach/kernel_objects.hpp"
 
 namespace weir::test {
 namespace {
@@ -96,6 +98,23 @@ void kill_leaves_nothing(const AtHook& hook) {
     expect_equal(site.witnessed(), "");
 }
 
+/// The dispatcher's code has no use for the lease of a last program that is not counted.
+void kill_of_the_last_is_tidied(const AtHook& hook) {
+    const Site site;
+    const auto dispatchers_maps = [&] {
+        const Descriptor program = attach::open_program(site.programs_at_hooks().at(0));
+        return attach::map_ids_of(program.get());
+    };
+    const std::string arguments = fmt::format("$PROGRAMS/meter.o --dev near --hook {} --no-count", hook.name);
+    const Attached first(site, arguments + " --name first");
+    Attached last(site, arguments + " --name last");
+    const uint32_t slot = list_attachments(site.pins()).at(1).lease.slot;
+    last.stop(SIGKILL);
+    expect_equal(std::ranges::count(dispatchers_maps(), slot), 1);
+    expect_equal(listed_names(site), "first");
+    expect_equal(std::ranges::count(dispatchers_maps(), slot), 0);
+}
+
 void outlives_its_command(const AtHook& hook) {
     const Site site;
     site.output_of(fmt::format("weir attach $PROGRAMS/meter.o --dev near --hook {} --detach --name kept", hook.name));
@@ -149,6 +168,33 @@ void leaves_other_tools_alone() {
     site.output_of("weir detach --all");
     expect_equal(site.witnessed(), "plain_xdp plain_tc");
     expect_equal(pin_folders(site), 1U);
+}
+
+void a_lone_program_is_found_by_its_beacon_or_its_pins() {
+    const Site site;
+    site.output_of("weir attach $PROGRAMS/meter.o --dev near --hook xdp --detach");
+    expect_contains(site.output_of("WEIR_PINS=/proc weir list"), "meter_xdp");
+    site.output_of("rm $WEIR_PINS/weir-*/beacon");
+    eventually([&] { return list_attachments("/proc").empty(); }, "the beacon to go");
+    expect_equal(listed_names(site), "meter_xdp");
+}
+
+void several_leave_at_once() {
+    const Site site;
+    const ProgramSet programs = built_programs("tc");
+    AttachOptions options = site.options("tc");
+    std::list<Attachment> all;
+    for (const char* name : {"goes", "stays", "goes"}) {
+        options.name = name;
+        all.emplace_back(programs, options);
+    }
+    detach(site.pins(), list_attachments(site.pins(), {"goes"}));
+    site.send("far", udp_frames({60}));
+    for (const Attachment& one : all) {
+        const bool stays = one.lease().name_text() == "stays";
+        expect_equal(seen_by(one), stays ? 1U : 0U);
+        expect(one.state() == (stays ? Attachment::State::running : Attachment::State::removed), "each to know");
+    }
 }
 
 void replacing_takes_over_from_a_command() {
@@ -239,6 +285,7 @@ const Suite order("attach live: order", [] { return rows(shared_hooks, runs_in_o
 const Suite one_killed("attach live: one of several killed",
                        [] { return rows(shared_hooks, kill_removes_only_its_own); });
 const Suite killed("attach live: killed", [] { return rows(shared_hooks, kill_leaves_nothing); });
+const Suite last_killed("attach live: the last killed", [] { return rows(shared_hooks, kill_of_the_last_is_tidied); });
 const Suite pinned("attach live: detached", [] { return rows(shared_hooks, outlives_its_command); });
 const Suite replaced("attach live: replaced under traffic", [] {
     return rows(shared_hooks, [](const AtHook& hook) {
@@ -246,14 +293,17 @@ const Suite replaced("attach live: replaced under traffic", [] {
     });
 });
 const Suite ownership("attach live: ownership", [] {
-    return Cases{{"leaves other tools alone", leaves_other_tools_alone},
-                 {"replacing takes over from a command", replacing_takes_over_from_a_command},
-                 {"replacing keeps a detached one detached", replacing_keeps_a_detached_one_detached},
-                 {"a failed replacement changes nothing", a_failed_replacement_changes_nothing},
-                 {"ends on time", ends_on_time},
-                 {"notices a lost interface", notices_a_lost_interface},
-                 {"an idle verdict skips nobody", an_idle_verdict_skips_nobody},
-                 {"a hook takes sixteen", fills_a_hook}};
+    return Cases{
+        {"leaves other tools alone", leaves_other_tools_alone},
+        {"a lone program is found by its beacon or its pins", a_lone_program_is_found_by_its_beacon_or_its_pins},
+        {"several leave at once", several_leave_at_once},
+        {"replacing takes over from a command", replacing_takes_over_from_a_command},
+        {"replacing keeps a detached one detached", replacing_keeps_a_detached_one_detached},
+        {"a failed replacement changes nothing", a_failed_replacement_changes_nothing},
+        {"ends on time", ends_on_time},
+        {"notices a lost interface", notices_a_lost_interface},
+        {"an idle verdict skips nobody", an_idle_verdict_skips_nobody},
+        {"a hook takes sixteen", fills_a_hook}};
 });
 
 }  // namespace

@@ -76,13 +76,18 @@ nlohmann::json Site::json_of(std::string_view script, Place place) const {
     return nlohmann::json::parse(output_of(script, place));
 }
 
-std::string Site::witnessed() const {
-    const nlohmann::json found = json_of("echo [; bpftool -j net show dev near; echo ,; bpftool -j prog; echo ]");
+std::vector<uint32_t> Site::programs_at_hooks() const {
+    const nlohmann::json found = json_of("bpftool -j net show dev near");
     std::vector<uint32_t> ids = tcx_programs();
     for (const char* hook : {"xdp", "tc"})
-        for (const auto& entry : found[0][0][hook]) ids.push_back(entry["id"]);
+        for (const auto& entry : found[0][hook]) ids.push_back(entry["id"]);
+    return ids;
+}
+
+std::string Site::witnessed() const {
+    const std::vector<uint32_t> ids = programs_at_hooks();
     std::string names;
-    for (const auto& program : found[1])
+    for (const auto& program : json_of("bpftool -j prog"))
         if (std::ranges::count(ids, program["id"].get<uint32_t>()) > 0)
             names += (names.empty() ? "" : " ") + program.value("name", "");
     return names;

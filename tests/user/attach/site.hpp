@@ -21,7 +21,9 @@ public:
     /// The standard output of a script that must succeed.
     std::string output_of(std::string_view script, Place place = Place::current()) const;
     nlohmann::json json_of(std::string_view script, Place place = Place::current()) const;
-    /// What bpftool finds at XDP and tc on `near`: the names of programs, with spaces between.
+    /// The ids of those that bpftool finds at XDP and tc on `near`.
+    std::vector<uint32_t> programs_at_hooks() const;
+    /// Their names, with spaces between.
     std::string witnessed() const;
 
     /// Sends towards `near`, or from it if `hook` is for egress.
