@@ -14,6 +14,8 @@
 
 #include "user/attach/kernel_objects.hpp"
 #include "user/hook/kernel_error.hpp"
+#include "user/hook/kernel_program.hpp"
+#include "user/hook/libbpf.hpp"
 
 namespace weir::attach {
 namespace {
@@ -51,9 +53,7 @@ public:
 
 private:
     static bpf_tc_opts identity() {
-        bpf_tc_opts options;
-        std::memset(&options, 0, sizeof options);
-        options.sz = sizeof options;
+        auto options = no_options<bpf_tc_opts>();
         options.handle = 0x77656972;  // "weir"
         options.priority = 65000;
         return options;
@@ -68,17 +68,13 @@ Error attach_failure(const HookPlace& place, int code, std::string_view remedy =
 }
 
 bpf_xdp_query_opts xdp_state(uint32_t interface) {
-    bpf_xdp_query_opts state;
-    std::memset(&state, 0, sizeof state);
-    state.sz = sizeof state;
+    auto state = no_options<bpf_xdp_query_opts>();
     bpf_xdp_query(static_cast<int>(interface), 0, &state);
     return state;
 }
 
 Descriptor link_xdp(const HookPlace& place, Lease& lease, int program) {
-    bpf_link_create_opts options;
-    std::memset(&options, 0, sizeof options);
-    options.sz = sizeof options;
+    auto options = no_options<bpf_link_create_opts>();
     options.flags = place.mode == Mode::native    ? XDP_FLAGS_DRV_MODE
                     : place.mode == Mode::generic ? XDP_FLAGS_SKB_MODE
                                                   : 0;
@@ -133,11 +129,6 @@ void add_filter(const HookPlace& place, const Lease& lease, int program) {
         filter.remove();
         refuse_qdisc();
     }
-}
-
-void set_socket_filter(int socket, int program) {
-    if (setsockopt(socket, SOL_SOCKET, SO_ATTACH_BPF, &program, sizeof program) != 0)
-        throw system_error("attaching a program to the socket");
 }
 
 Descriptor open_packet_socket(const HookPlace& place, const Lease& lease, int program) {

@@ -1,11 +1,11 @@
 #include "user/attach/program_sets.hpp"
 
-#include <bpf/btf.h>
 #include <fmt/core.h>
 #include <linux/bpf.h>
 #include <linux/pkt_cls.h>
 
 #include "user/attach/generated.hpp"
+#include "user/hook/libbpf.hpp"
 #include "user/object/bare_types.hpp"
 #include "vm/base/error.hpp"
 
@@ -28,15 +28,12 @@ keep:
 
 /// Gives `counts` the type of a section with one variable.
 std::shared_ptr<const Types> describe_counts(MapSpec& counts) {
-    const std::unique_ptr<btf, decltype(&btf__free)> types(btf__new_empty(), btf__free);
-    if (!types) throw std::bad_alloc();
+    const BtfBuilder types = empty_btf();
     const int number = btf__add_int(types.get(), "unsigned long long", counts.value_size, 0);
     const int variable = btf__add_var(types.get(), "too_deep", BTF_VAR_GLOBAL_ALLOCATED, number);
     counts.value_type = btf__add_datasec(types.get(), counts.name.c_str(), counts.value_size);
     btf__add_datasec_var_info(types.get(), variable, 0, counts.value_size);
-    uint32_t size = 0;
-    const auto* bytes = static_cast<const uint8_t*>(btf__raw_data(types.get(), &size));
-    return types_from_btf({bytes, size}, {counts}, counts.name);
+    return types_from_btf(raw_btf(types), {counts}, counts.name);
 }
 
 HookFilter filter_for(const Expression& expression, const HookPlace& place) {

@@ -11,8 +11,7 @@ namespace weir {
 bool calls_helper(std::span<const Verified> programs, const std::predicate<const Helper&> auto& wanted) {
     return std::ranges::any_of(programs, [&](const Verified& verified) {
         return std::ranges::any_of(verified.code(), [&](const Instruction& instruction) {
-            const auto* call = std::get_if<CallHelper>(&instruction);
-            const Helper* helper = call ? find_helper(*verified.program().hook, call->number.imm) : nullptr;
+            const Helper* helper = helper_called(instruction);
             return helper && wanted(*helper);
         });
     });

@@ -108,12 +108,9 @@ bool KernelMap::erase(Bytes key) const {
 
 void KernelMap::for_each(const Map::Visitor& visit) const {
     const uint16_t uses = map_kind(spec_.type)->uses;
-    if (uses & queues) {
-        std::vector<uint8_t> value(stride_);
-        while (found(bpf_map_lookup_and_delete_elem(descriptor_, nullptr, value.data()))) visit({}, value);
-    } else {
-        uses& updates ? read_in_batches(visit) : read_singly(visit);
-    }
+    if (!(uses & queues)) return (uses & updates) ? read_in_batches(visit) : read_singly(visit);
+    std::vector<uint8_t> value(stride_);
+    while (found(bpf_map_lookup_and_delete_elem(descriptor_, nullptr, value.data()))) visit({}, value);
 }
 
 /// Besides being faster, this does not start again when a program deletes the key that it has reached.

@@ -8,6 +8,7 @@
 #include "user/hook/kernel_error.hpp"
 #include "user/hook/kernel_program.hpp"
 #include "user/hook/kernel_types.hpp"
+#include "user/hook/libbpf.hpp"
 
 namespace weir {
 namespace {
@@ -47,8 +48,7 @@ KernelMaps::KernelMaps(const Maps& specs, std::vector<Descriptor> maps, const Ty
 
 Descriptor KernelMaps::create(const MapSpec& map, const Descriptor& object_types) const {
     const auto attempt = [&](const Descriptor& types, uint32_t key, uint32_t value) {
-        bpf_map_create_opts options{};
-        options.sz = sizeof options;
+        auto options = no_options<bpf_map_create_opts>();
         // These two flags limit only the descriptor, which weir needs both to fill and to read.
         options.map_flags = (map.flags & ~(BPF_F_RDONLY | BPF_F_WRONLY)) | (map.frozen ? BPF_F_RDONLY_PROG : 0);
         // So that one variable can be set without writing the others.

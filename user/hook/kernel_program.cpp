@@ -13,6 +13,7 @@
 
 #include "user/hook/kernel_refusal.hpp"
 #include "user/hook/kernel_types.hpp"
+#include "user/hook/libbpf.hpp"
 
 namespace weir {
 namespace {
@@ -55,8 +56,7 @@ std::vector<Slot> with_bodies(const Verified& caller, std::span<const Verified> 
 
 /// The one place where code enters the kernel. Returns a descriptor, or minus an error number. `log` may be null.
 int load(const Verified& verified, const Hook& hook, const LoadOptions& wanted, char* log) {
-    bpf_prog_load_opts options{};
-    options.sz = sizeof options;
+    auto options = no_options<bpf_prog_load_opts>();
     options.log_buf = log;
     options.log_size = log ? log_size : 0;
     options.log_level = log ? 1 : 0;
@@ -102,8 +102,7 @@ KernelProgram::KernelProgram(const Verified& verified, const LoadOptions& option
                 "the policy can waive that with harden = false");
 }
 
-void KernelProgram::attach_to_socket(int socket) const {
-    const int program = descriptor_.get();
+void set_socket_filter(int socket, int program) {
     if (setsockopt(socket, SOL_SOCKET, SO_ATTACH_BPF, &program, sizeof program) == 0) return;
     if (errno == ENOMEM) throw Error("kernel", "the program is too large for a socket", "raise net.core.optmem_max");
     throw system_error("attaching a program to the socket");

@@ -30,12 +30,12 @@ public:
     int descriptor() const { return descriptor_.get(); }
     const std::string& name() const { return name_; }
 
-    /// Replaces the socket's filter. Requires a program of `socket_hook`.
-    void attach_to_socket(int socket) const;
-
 private:
     std::string name_;
     Descriptor descriptor_;
 };
+
+/// Replaces the socket's filter. Requires a program of `socket_hook`.
+void set_socket_filter(int socket, int program);
 
 }  // namespace weir

@@ -1,30 +1,20 @@
 #include "user/hook/kernel_types.hpp"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "user/hook/kernel_error.hpp"
+#include "user/hook/libbpf.hpp"
 #include "user/object/types.hpp"
 
 namespace weir {
 namespace {
 
-using Btf = std::unique_ptr<btf, decltype(&btf__free)>;
-
-Btf empty_btf() {
-    Btf types(btf__new_empty(), btf__free);
-    if (!types) throw std::bad_alloc();
-    return types;
-}
-
 /// A step of building that failed leaves types that the kernel refuses, so this is the only check.
-Descriptor load(const Btf& types) {
-    uint32_t size = 0;
-    const void* bytes = btf__raw_data(types.get(), &size);
-    const int result = bpf_btf_load(bytes, size, nullptr);
+Descriptor load(const BtfBuilder& types) {
+    const Bytes bytes = raw_btf(types);
+    const int result = bpf_btf_load(bytes.data(), bytes.size(), nullptr);
     if (result < 0) throw kernel_error("loading BTF", -result);
     return Descriptor(result);
 }
@@ -86,7 +76,7 @@ std::string kernel_name(std::string name) {
 }
 
 KernelMapTypes load_lock_types(const MapSpec& map) {
-    const Btf types = empty_btf();
+    const BtfBuilder types = empty_btf();
     const int word = btf__add_int(types.get(), "unsigned int", 4, 0);
     const int byte = btf__add_int(types.get(), "unsigned char", 1, 0);
     // An array insists on a key that is an integer.
@@ -106,7 +96,8 @@ KernelProgramTypes load_program_types(const Verified& verified, const Types* typ
                                       std::span<const Object::FunctionType> functions) {
     // libbpf trusts what it parses, so it gets only what the kernel has accepted.
     if (types && !load_object_types(*types)) types = nullptr;
-    const Btf all = types ? Btf(btf__new(types->btf().data(), types->btf().size()), btf__free) : empty_btf();
+    const BtfBuilder all =
+        types ? BtfBuilder(btf__new(types->btf().data(), types->btf().size()), btf__free) : empty_btf();
     if (!all) throw system_error("copying BTF");
     KernelProgramTypes result{.functions = add_functions(all.get(), verified, types, functions)};
     if (verified.program().sources) result.lines = add_lines(all.get(), verified);

@@ -44,13 +44,13 @@ std::string LiveCapture::try_in_kernel(const std::function<void(int socket)>& at
 void LiveCapture::attach_own(const Expression& expression, Direction direction, int socket) {
     const HookFilter filter = expression.for_socket(link(), snap_length_, direction);
     auto maps = std::make_unique<KernelMaps>(*filter.maps, 0);
-    KernelProgram(filter.program, {maps->descriptors()}).attach_to_socket(socket);
+    set_socket_filter(socket, KernelProgram(filter.program, {maps->descriptors()}).descriptor());
     specs_ = filter.program.program().maps;
     kernel_maps_ = std::move(maps);
 }
 
 void LiveCapture::attach_literal(const classic::Filter& filter, Direction direction, int socket) const {
-    KernelProgram(verify_for_socket(filter, link().type, direction)).attach_to_socket(socket);
+    set_socket_filter(socket, KernelProgram(verify_for_socket(filter, link().type, direction)).descriptor());
 }
 
 void LiveCapture::filter_in_userland(InterfaceOptions options) {

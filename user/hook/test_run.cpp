@@ -9,6 +9,7 @@
 
 #include "user/hook/helper_calls.hpp"
 #include "user/hook/kernel_error.hpp"
+#include "user/hook/libbpf.hpp"
 
 namespace weir {
 namespace {
@@ -127,8 +128,7 @@ std::optional<Instance::Result> TestRun::run_skb(Bytes frame) {
 
 template <class Context>
 std::optional<Instance::Result> TestRun::call(int program, Bytes frame, Context& context) {
-    bpf_test_run_opts options{};
-    options.sz = sizeof options;
+    auto options = no_options<bpf_test_run_opts>();
     options.data_in = frame.data();
     options.data_size_in = frame.size();
     options.data_out = output_.data();
