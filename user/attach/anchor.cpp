@@ -84,12 +84,12 @@ Descriptor link_xdp(const HookPlace& place, Lease& lease, int program) {
     if (link) return link;
     if (const uint32_t other = std::max(state.drv_prog_id, state.skb_prog_id))
         throw Error(place.target, fmt::format("its XDP hook is busy with program {}, which weir leaves alone", other),
-                    "have the tool that attached it remove it, or use --hook tc. If that tool is weir, sharing needs "
+                    "have the tool that attached it remove it, or use the hook tc. If that tool is weir, sharing needs "
                     "CAP_SYS_ADMIN");
     throw attach_failure(place, -link.get(),
                          place.mode == Mode::generic
                              ? ""
-                             : "its driver may lack XDP, or need a smaller MTU; --hook xdp-generic works everywhere");
+                             : "its driver may lack XDP, or need a smaller MTU; the hook xdp-generic works everywhere");
 }
 
 Descriptor link_tc(const HookPlace& place, const Lease& lease, int program) {

@@ -46,7 +46,7 @@ HookPlace hook_place_named(std::string_view name) {
     std::vector<std::string> names;
     for (const HookPlace& place : all_hook_places())
         if (names.emplace_back(place.hook_name()) == name) return place;
-    throw Error(fmt::format("--hook {}", name), "there is no such hook",
+    throw Error(fmt::format("hook {}", name), "there is no such hook",
                 fmt::format("choose {}", fmt::join(names, ", ")));
 }
 

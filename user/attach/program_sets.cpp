@@ -70,6 +70,13 @@ std::optional<bool> direction_in(std::string_view section) {
     return section.ends_with("ingress") ? std::optional(false) : std::nullopt;
 }
 
+HookPlace place_for(const Object::Entry& entry, HookPlace place) {
+    place.hook = entry.program.hook;
+    const bool has_directions = place.hook == &tc_hook || place.hook == &cgroup_hook;
+    if (has_directions && !place.is_egress) place.is_egress = direction_in(entry.section);
+    return place;
+}
+
 InnerFilter::InnerFilter(const Expression& expression, const HookPlace& place)
     : filter(filter_for(expression, place)), maps(std::make_shared<Maps>(*filter.program.program().maps)) {}
 

@@ -11,6 +11,8 @@ ProgramSet programs_from(const ProgramFile& file, Prepared prepared);
 
 /// Whether a section such as "tc/egress" is for egress, if it says.
 std::optional<bool> direction_in(std::string_view section);
+/// `place` with the hook of that program, and the direction of its section unless one was chosen.
+HookPlace place_for(const Object::Entry& entry, HookPlace place);
 
 /// An expression for a place, to be the start of a larger program.
 struct InnerFilter {

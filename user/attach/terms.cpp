@@ -64,10 +64,10 @@ Tenant& choose_replaced(const Tenants& there, const std::string& name, const Hoo
 void join(Lease& lease, const Lease& holder, const ProgramSet& programs, const HookPlace& place) {
     if (place.mode != HookPlace::Mode::best && place.mode != holder.mode)
         throw Error(place.target, "weir's programs there run at " + holder.place().hook_name(),
-                    "use --hook xdp to join them");
+                    "use the hook xdp to join them");
     if (holder.takes_fragments && !programs.takes_fragments)
         throw Error(place.target, "its MTU is so large that packets come in fragments",
-                    R"(put the program in SEC("xdp.frags") if it copes with that, or use --hook tc)");
+                    R"(put the program in SEC("xdp.frags") if it copes with that, or use the hook tc)");
     lease.holder = holder.holder;
     lease.link = holder.link;
     lease.mode = holder.mode;
@@ -86,7 +86,7 @@ void check_device(const Oversight& oversight, const HookPlace& place) {
 void check_order(const Description& earlier, const Description& later, const HookPlace& place) {
     const auto refuse = [&](std::string_view deed) {
         throw Error(place.target, fmt::format("{} would run before {}, and {}", earlier.name, later.name, deed),
-                    fmt::format("give {} the higher --priority", earlier.name));
+                    fmt::format("give {} the higher priority", earlier.name));
     };
     if (!earlier.oversight.policy) return;
     if (earlier.reach.tail_calls) refuse("could use up a packet's tail calls, so that it was never reached");

@@ -47,10 +47,7 @@ std::optional<ProgramSet> programs_of_file(AttachArguments& arguments) {
     auto& prepared = std::get<Prepared>(outcome);
     prepared.clearance.oversight.secrecy.check(arguments.audience);
     const EventTypes checked(*file.object.maps, file.object.types.get(), arguments.event_types);
-    HookPlace& place = arguments.options.place;
-    place.hook = prepared.entries.front()->program.hook;
-    if (!place.is_egress && (place.hook->bit & (at_tc | at_cgroup)))
-        place.is_egress = direction_in(prepared.entries.front()->section);
+    arguments.options.place = place_for(*prepared.entries.front(), arguments.options.place);
     check_target(arguments);
     return programs_from(file, std::move(prepared));
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "user/object/map_match.hpp"
+#include "user/run/prepare.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -32,8 +33,7 @@ const MapSpec& grantable_map(const ProgramFile& file, const std::string& domain,
 void make_read_only(Object& object, MapIndex index) {
     Maps maps = *object.maps;
     maps[index].flags |= BPF_F_RDONLY_PROG;
-    object.maps = std::make_shared<const Maps>(std::move(maps));
-    for (Object::Entry& entry : object.programs) entry.program.maps = object.maps;
+    replace_maps(object, std::move(maps));
 }
 
 /// Even a look-up changes which entry an LRU map evicts next.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <list>
 #include <utility>
 
 #include "user/attach/program_sets.hpp"
@@ -12,18 +11,10 @@
 #include "user/policy/permissions.hpp"
 #include "user/run/choose.hpp"
 #include "user/run/prepare.hpp"
-#include "user/run/saved_report.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
 namespace {
-
-HookPlace completed(HookPlace place, const Object::Entry& entry) {
-    place.hook = entry.program.hook;
-    if (!place.is_egress && place.hook && place.hook->bit & (at_tc | at_cgroup))
-        place.is_egress = direction_in(entry.section);
-    return place;
-}
 
 std::optional<std::string_view> harm_done(const Resident& earlier, const Resident& later) {
     const auto reach = attach::reach_of(earlier.clearance.programs);
@@ -89,11 +80,10 @@ private:
     void choose(Id id, Resident& resident) {
         const DomainPlan::Domain& domain = plan_.domains[id];
         check_map_names(resident.policy, resident.file);
-        std::list<SavedReport> reports;
-        for (const std::string& path : domain.map_files) reports.emplace_back(path, resident.file.object);
-        declare_targets(resident.file.object, reports);
-        resident.entries = choose_programs(resident.file, chosen_[id], domain.options.hook);
-        resident.place = completed(domain.place, *resident.entries.front());
+        read_map_files(domain.map_files, resident.file.object);
+        resident.entries =
+            choose_programs(resident.file, chosen_[id], domain.options.hook, R"(write program = "FILE:PROGRAM")");
+        resident.place = place_for(*resident.entries.front(), domain.place);
     }
 
     /// Labels only grow, so this ends.

@@ -59,7 +59,7 @@ ChosenPrograms choose_programs(const ProgramFile& file, const std::optional<std:
         throw Error(
             file.name,
             fmt::format("{} is a program for the {} hook, not {}", first.program.name, own_hook->name, hook->name),
-            "leave out --hook, or change its section");
+            "ask for no hook, or change its section");
     return with_targets(file, first);
 }
 

@@ -23,8 +23,11 @@ struct Prepared {
     std::shared_ptr<MapStore> maps;
 };
 
-/// Adds the programs that `reports` put in program arrays to the object's own members.
-void declare_targets(Object& object, const std::list<SavedReport>& reports);
+/// Gives the object and each of its programs other specs.
+void replace_maps(Object& object, Maps maps);
+
+/// Also adds the programs that they put in program arrays to the object's own members.
+std::list<SavedReport> read_map_files(std::span<const std::string> paths, Object& object);
 
 /// If a program is refused, returns the explanation. The programs that `map_files` put in program arrays are added to
 /// the file's own, so that they are cleared as those are.

@@ -47,7 +47,7 @@ RunOptions::Supplied answer_in(std::string_view text, std::string_view place) {
 decltype(RunOptions::supplied) supplied_results(std::span<const std::string> settings) {
     decltype(RunOptions::supplied) supplied;
     for (std::string_view setting : settings) {
-        const std::string place = fmt::format("--helper {}", setting);
+        const std::string place = fmt::format("helper {}", setting);
         if (setting.starts_with("bpf_")) setting.remove_prefix(4);
         const size_t equals = setting.find('=');
         if (equals == setting.npos) throw Error(place, "there is no result", usage);

@@ -125,7 +125,7 @@ std::vector<Mistake> mistakes() {
         {"no interface", attach + "--dev eth9 --hook xdp",
          "eth9: there is no such interface; this network namespace has lo"},
         {"no hook", attach + "--dev near --hook xdp-fast", "choose xdp, xdp-native"},
-        {"no driver", attach + "--dev lo --hook xdp-native", "--hook xdp-generic works"},
+        {"no driver", attach + "--dev lo --hook xdp-native", "the hook xdp-generic works"},
         {"no cgroup", attach + "--cgroup /proc", "it is not a cgroup"},
         {"no time", "weir attach x.o --dev near --for soon", "as in 500ms"},
         {"no file system", "WEIR_PINS=/proc " + attach + "--dev near --hook tc --detach", "mount -t bpf"},

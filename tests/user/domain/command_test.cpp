@@ -131,6 +131,8 @@ std::vector<BadPlan> bad_plans() {
         {"a name is taken", a_marks + domain_table("a"), 2, "an earlier domain has that name"},
         {"a name is not plain", root_line + domain_table("a b", "pass"), 2, "cannot name a domain"},
         {"a key is misspelt", root_line + domain_table("a", "pass", "memroy = 1"), 2, "did you mean \"memory\""},
+        {"a hook is misspelt", root_line + domain_table("a", "pass", "hook = 'xpd'"), 2,
+         "plan.toml:5: hook xpd: there is no such hook"},
         {"there is no policy", domain_table("a", "pass"), 2, "a has a program but no policy"},
     };
 }
