@@ -4,6 +4,7 @@
 
 #include "user/attach/program_sets.hpp"
 #include "user/attach/session.hpp"
+#include "user/cli/arguments.hpp"
 #include "user/cli/attach_options.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
@@ -12,9 +13,6 @@
 
 namespace weir::cli {
 namespace {
-
-constexpr int exit_attached = 0;
-constexpr int exit_not_verified = 1;
 
 void check_target(const AttachArguments& arguments) {
     const HookPlace& place = arguments.options.place;
@@ -36,10 +34,9 @@ ProgramSet programs_of_expression(const AttachArguments& arguments) {
 
 /// Completes the place from the program. Gives nothing, once it has explained a refusal.
 std::optional<ProgramSet> programs_of_file(AttachArguments& arguments) {
-    Input input(arguments.file);
-    ProgramFile file = read_program_file(input, arguments.object);
-    auto outcome =
-        prepare(file, {arguments.program, arguments.object.hook, arguments.map_files, arguments.policy.conditions()});
+    Input input(arguments.program.file);
+    ProgramFile file = read_program_file(input, arguments.program.object);
+    auto outcome = prepare(file, arguments.program.preparation());
     if (const auto* refusal = std::get_if<std::string>(&outcome)) {
         std::fputs(refusal->c_str(), stderr);
         return std::nullopt;
@@ -81,18 +78,18 @@ int report_on(Attachment& attachment, const AttachArguments& arguments, const St
         note("weir: there was no room for {}", counted(lost, "event", "events"));
     if (ending == lost_its_hook)
         throw Error(arguments.options.place.target, "it has gone, or another tool has cleared its hook");
-    return exit_attached;
+    return exit_done;
 }
 
 }  // namespace
 
 int attach_command(int argc, char** argv) {
     std::optional<AttachArguments> arguments = parse_attach_arguments(argc, argv);
-    if (!arguments) return exit_attached;
+    if (!arguments) return exit_done;
     reserve_standard_streams();
     ignore_routine_signals();
     const auto programs = arguments->dropped ? programs_of_expression(*arguments) : programs_of_file(*arguments);
-    if (!programs) return exit_not_verified;
+    if (!programs) return exit_refused;
 
     Stop stop;
     const StopOnSignals signals(stop);
@@ -100,7 +97,7 @@ int attach_command(int argc, char** argv) {
     if (!attachment.is_detached()) return report_on(attachment, *arguments, stop);
     announce_attachment(attachment, arguments->options);
     if (arguments->json) print(compact({{"id", attachment.id()}, {"name", attachment.lease().name_text()}}) + '\n');
-    return exit_attached;
+    return exit_done;
 }
 
 }  // namespace weir::cli

@@ -1,6 +1,7 @@
 #include "user/cli/attach_options.hpp"
 
-#include "user/cli/attach_arguments.hpp"
+#include "user/cli/pins.hpp"
+#include "user/cli/shared_options.hpp"
 
 namespace weir::cli {
 namespace {
@@ -15,32 +16,21 @@ Examples:
   weir attach blocklist.o --dev eth0 --replace)";
 
 void add_source_options(CLI::App& app, AttachArguments& arguments) {
-    auto* file = app.add_option("FILE", arguments.file, program_file_help)->type_name("");
+    CLI::Option* const file = add_program_options(app, arguments.program);
+    add_event_option(app, arguments.event_types);
+    add_audience_options(app, arguments.audience);
     auto* drop = app.add_option("--drop", arguments.dropped, "instead of a file: drop what this filter selects");
     drop->type_name("EXPRESSION")->excludes(file);
+    drop->excludes("--program", "--set", "--then", "--maps", "--event", "--policy", "--sandbox");
     app.add_flag("--literal", arguments.literal, "give the filter libpcap's meaning")->needs(drop);
-    const auto about_file = [&](const char* name, const char* what, auto& target, const char* help) {
-        app.add_option(name, target, help)->type_name(what)->allow_extra_args(false)->excludes(drop);
-    };
-    about_file("--program", "NAME", arguments.program, "which program of the file to attach");
-    about_file("--set", "NAME=VALUE", arguments.object.settings, "set a global variable");
-    add_stage_option(app, arguments.object.then)->excludes(drop);
-    about_file("--maps", "JSON", arguments.map_files, "fill maps first, from a file such as --json writes");
-    about_file("--event", "MAP=TYPE", arguments.event_types, "the C type of a ring buffer's or a perf array's events");
-    add_policy_options(app, arguments.policy);
-    add_audience_options(app, arguments.audience);
-    drop->excludes("--policy", "--sandbox");
 }
 
 void add_term_options(CLI::App& app, AttachOptions& options) {
-    const auto parsed = [&](const char* name, const char* what, const char* help, const auto& take) {
-        app.add_option_function<std::string>(name, take, help)->type_name(what);
-    };
     app.add_option("--name", options.name, "what to call it, if not by its program's name")->type_name("NAME");
-    parsed("--priority", "N", "from 0 to 100; at a shared hook the lowest runs first (50)",
-           [&](const std::string& text) { options.priority = number_between(0, 100, text, "--priority"); });
-    parsed("--for", "TIME", "end after this long, such as 30s",
-           [&](const std::string& text) { options.lifetime = duration_from(text, "--for"); });
+    add_parsed_option(app, "--priority", "N", "from 0 to 100; at a shared hook the lowest runs first (50)",
+                      [&](const std::string& text) { options.priority = number_from(text, "--priority", 0, 100); });
+    add_parsed_option(app, "--for", "TIME", "end after this long, such as 30s",
+                      [&](const std::string& text) { options.lifetime = duration_from(text, "--for"); });
     app.add_flag("--detach", options.detach, "leave it running, until weir detach");
     app.add_flag("--replace", options.replace, "take the place of the one of that name, and keep its maps");
     app.add_flag_function(
@@ -66,18 +56,17 @@ std::optional<AttachArguments> parse_attach_arguments(int argc, char** argv) {
     app.footer(attach_footer);
     if (!parse_arguments(app, argc, argv)) return std::nullopt;
 
-    if (arguments.file.empty() && !arguments.dropped)
+    if (arguments.program.file.empty() && !arguments.dropped)
         throw Error("attach", "there is nothing to attach", "give a FILE, or --drop EXPRESSION");
     if (target.empty()) throw Error("attach", "there is nowhere to attach", "give --dev IF or --cgroup PATH");
-    check_one_reader((arguments.file == "-") + std::ranges::count(arguments.map_files, "-") +
-                     (arguments.policy.path == "-"));
+    check_one_reader(arguments.program.readers_of_stdin());
     HookPlace& place = arguments.options.place;
     arguments.is_on_cgroup = cgroup->count() > 0;
     if (hook) place = hook_place_named(*hook);
     if (!hook && arguments.is_on_cgroup) place.hook = &cgroup_hook;
     if (!place.hook && arguments.dropped) place.hook = &xdp_hook;
     place.target = target;
-    arguments.object.hook = place.hook;
+    arguments.program.object.hook = place.hook;
     return arguments;
 }
 

@@ -1,19 +1,15 @@
 #pragma once
 
 #include "user/attach/attachment.hpp"
-#include "user/cli/policy_arguments.hpp"
+#include "user/cli/program_arguments.hpp"
 
 namespace weir::cli {
 
 struct AttachArguments {
-    std::string file;
+    ProgramArguments program;
     std::optional<std::string> dropped;  ///< An expression, instead of a file.
     bool literal = false;
-    std::optional<std::string> program;
-    ObjectOptions object;
-    std::vector<std::string> map_files;
     std::vector<std::string> event_types;
-    PolicyArguments policy;
     Audience audience;
     AttachOptions options;  ///< Its place has no hook if the program is to tell.
     bool is_on_cgroup = false;

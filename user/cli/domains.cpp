@@ -5,9 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "user/capture/capture_file.hpp"
-#include "user/cli/attach_arguments.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
+#include "user/cli/pins.hpp"
+#include "user/cli/shared_options.hpp"
 #include "user/domain/capture_venue.hpp"
 #include "user/domain/control.hpp"
 #include "user/domain/kernel_venue.hpp"

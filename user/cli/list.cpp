@@ -2,9 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "user/attach/inventory.hpp"
-#include "user/cli/attach_arguments.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
+#include "user/cli/pins.hpp"
+#include "user/cli/shared_options.hpp"
 #include "user/run/report.hpp"
 #include "user/run/table.hpp"
 

@@ -6,9 +6,10 @@
 #include "user/attach/inventory.hpp"
 #include "user/attach/live_events.hpp"
 #include "user/attach/live_maps.hpp"
-#include "user/cli/attach_arguments.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
+#include "user/cli/pins.hpp"
+#include "user/cli/shared_options.hpp"
 #include "user/run/table.hpp"
 
 namespace weir::cli {
@@ -61,15 +62,11 @@ std::optional<MapsArguments> parse_maps_arguments(int argc, char** argv) {
     auto* set = words("--set", arguments.value, "change or add the entry");
     auto* erase = app.add_flag("--delete", arguments.erases, "remove the entry")->excludes(set);
     auto* watch = app.add_flag("--watch", arguments.watches, "show the maps again and again")->excludes(set, erase);
-    app.add_option_function<std::string>(
-           "--every", [&](const std::string& text) { arguments.interval = duration_from(text, "--every"); },
-           "how often (1s)")
-        ->type_name("TIME")
-        ->needs(watch);
+    add_parsed_option(app, "--every", "TIME", "how often (1s)", [&](const std::string& text) {
+        arguments.interval = duration_from(text, "--every");
+    })->needs(watch);
     app.add_flag("--events", arguments.streams, "print events as they come")->excludes(key, set, erase);
-    app.add_option("--event", arguments.event_types, "the C type of a map's events")
-        ->type_name("MAP=TYPE")
-        ->allow_extra_args(false);
+    add_event_option(app, arguments.event_types);
     add_audience_options(app, arguments.audience);
     add_rows_option(app, arguments.max_rows);
     app.add_flag("--json", arguments.json, "print JSON; with --watch or --events, a line at a time");

@@ -3,8 +3,9 @@
 #include <set>
 
 #include "user/capture/capture_file.hpp"
+#include "user/cli/arguments.hpp"
 #include "user/cli/commands.hpp"
-#include "user/cli/dump_process.hpp"
+#include "user/cli/dump.hpp"
 #include "user/cli/run_options.hpp"
 #include "user/cli/run_progress.hpp"
 #include "user/run/prepare.hpp"
@@ -14,19 +15,14 @@
 namespace weir::cli {
 namespace {
 
-constexpr int exit_met = 0;
-constexpr int exit_refused_or_unmet = 1;
-
 using Print = void (*)(std::string_view);
 
-void to_stdout(std::string_view text) { Output("-").write(text); }
 void to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-void note(std::string_view text) { to_stderr(fmt::format("weir: {}\n", text)); }
 
 /// Standard output holds only one thing: a file that is sent there, or else JSON, or else all the text.
 struct Streams {
     explicit Streams(const RunArguments& arguments)
-        : report(arguments.output == "-" || arguments.coverage == "-" ? to_stderr : to_stdout),
+        : report(arguments.output == "-" || arguments.coverage == "-" ? to_stderr : print),
           text(arguments.json ? to_stderr : report) {}
 
     Print report;
@@ -39,15 +35,15 @@ void check_link(const ProgramFile& file, const Input& input, Link link) {
     if (file.filter)
         throw Error(input.name(), "it is not Ethernet, so a classic listing's offsets could mean either link",
                     "give the expression to weir dump");
-    note(fmt::format("the link type is {}, so each packet gets an Ethernet header with addresses of zero",
-                     describe_link_type(link.type)));
+    note("weir: the link type is {}, so each packet gets an Ethernet header with addresses of zero",
+         describe_link_type(link.type));
 }
 
 RunPlan plan_with_listeners(const RunArguments& arguments, Progress& progress) {
     RunPlan plan = arguments.plan;
-    plan.on_trace = [&progress, print = Streams(arguments).text](std::string_view text) {
+    plan.on_trace = [&progress, show = Streams(arguments).text](std::string_view text) {
         progress.erase();
-        print(text);
+        show(text);
     };
     if (!arguments.json) plan.on_output = plan.on_trace;
     if (isatty(STDERR_FILENO)) plan.on_progress = std::bind_front(&Progress::show, &progress);
@@ -70,10 +66,10 @@ std::exception_ptr scan(CaptureFile& capture, Delivery& delivery, Stop& stop) {
 void print_report(const RunArguments& arguments, const Report& report) {
     Streams(arguments).report(arguments.json ? as_json(report) : as_text(report, arguments.max_rows));
     if (report.tally.refused() > 0)
-        note(fmt::format(
-            "the kernel did not run {}, from packet {} on: test-run takes none that is cut short inside its "
+        note(
+            "weir: the kernel did not run {}, from packet {} on: test-run takes none that is cut short inside its "
             "Ethernet or IP header, or that is longer than a page holds",
-            counted(report.tally.refused(), "packet", "packets"), report.tally.first_refused()));
+            counted(report.tally.refused(), "packet", "packets"), report.tally.first_refused());
 }
 
 void check_expectation(const SavedReport& expectation, const Secrecy& secrecy, const Audience& audience) {
@@ -84,22 +80,20 @@ void check_expectation(const SavedReport& expectation, const Secrecy& secrecy, c
 
 int check(const SavedReport& expectation, const Report& report, size_t max_lines) {
     const std::vector<std::string> lines = expectation.differences(report);
-    if (lines.empty()) return exit_met;
-    note(fmt::format("{}: {}", printable(expectation.name()), counted(lines.size(), "difference", "differences")));
-    for (const std::string& line : std::span(lines).first(std::min(lines.size(), max_lines)))
-        to_stderr(fmt::format("  {}\n", line));
-    if (lines.size() > max_lines)
-        to_stderr(fmt::format("  and {} more; --rows all shows them\n", lines.size() - max_lines));
-    return exit_refused_or_unmet;
+    if (lines.empty()) return exit_done;
+    note("weir: {}: {}", printable(expectation.name()), counted(lines.size(), "difference", "differences"));
+    for (const std::string& line : std::span(lines).first(std::min(lines.size(), max_lines))) note("  {}", line);
+    if (lines.size() > max_lines) note("  and {} more; --rows all shows them", lines.size() - max_lines);
+    return exit_refused;
 }
 
 Protected inputs_of(const RunArguments& arguments, const Input& capture, const Input& program) {
     Protected inputs;
     inputs.add(capture);
     inputs.add(program);
-    for (const std::string& path : arguments.map_files) protect_file(path, inputs);
-    for (const std::string& stage : arguments.object.then) protect_file(stage, inputs);
-    for (const auto& path : {arguments.policy.path, arguments.expectation})
+    for (const std::string& path : arguments.program.map_files) protect_file(path, inputs);
+    for (const std::string& stage : arguments.program.object.then) protect_file(stage, inputs);
+    for (const auto& path : {arguments.program.policy.path, arguments.expectation})
         if (path) protect_file(*path, inputs);
     return inputs;
 }
@@ -151,17 +145,16 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
 
 int run_command(int argc, char** argv) {
     const std::optional<RunArguments> arguments = parse_run_arguments(argc, argv);
-    if (!arguments) return exit_met;
+    if (!arguments) return exit_done;
     reserve_standard_streams();
     ignore_routine_signals();
 
-    Input input(arguments->file);
-    ProgramFile file = read_program_file(input, arguments->object);
-    auto outcome = prepare(
-        file, {arguments->program, arguments->object.hook, arguments->map_files, arguments->policy.conditions()});
+    Input input(arguments->program.file);
+    ProgramFile file = read_program_file(input, arguments->program.object);
+    auto outcome = prepare(file, arguments->program.preparation());
     if (const auto* refusal = std::get_if<std::string>(&outcome)) {
         to_stderr(*refusal);
-        return exit_refused_or_unmet;
+        return exit_refused;
     }
     auto& [entries, clearance, maps] = std::get<Prepared>(outcome);
     std::optional<SavedReport> expectation;
@@ -169,7 +162,7 @@ int run_command(int argc, char** argv) {
     if (expectation) check_expectation(*expectation, clearance.oversight.secrecy, arguments->plan.audience);
 
     const Report report = run_over_capture(*arguments, file, input, std::move(clearance), maps);
-    return expectation ? check(*expectation, report, arguments->max_rows) : exit_met;
+    return expectation ? check(*expectation, report, arguments->max_rows) : exit_done;
 }
 
 }  // namespace weir::cli

@@ -1,19 +1,15 @@
 #pragma once
 
-#include "user/cli/policy_arguments.hpp"
+#include "user/cli/program_arguments.hpp"
 #include "user/run/run.hpp"
 
 namespace weir::cli {
 
 struct RunArguments {
-    std::string file;
+    ProgramArguments program;
     std::string capture;
-    std::optional<std::string> program;
-    ObjectOptions object;
-    PolicyArguments policy;
     RunPlan plan;  ///< Without its listeners.
 
-    std::vector<std::string> map_files;
     std::optional<std::string> expectation;
     std::optional<std::string> output;
     std::vector<std::string> written_verdicts;
