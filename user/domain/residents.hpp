@@ -1,6 +1,8 @@
 // From a plan to programs that may run: each is charged for, and cleared under its domain's policy.
 #pragma once
 
+#include <map>
+
 #include "user/domain/plan.hpp"
 #include "user/policy/clearance.hpp"
 

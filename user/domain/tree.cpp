@@ -14,7 +14,7 @@ void add_saturating(uint64_t& total, uint64_t amount) { total += std::min(amount
 }  // namespace
 
 DomainTree::DomainTree(std::string name, uint64_t instructions, uint64_t memory) {
-    nodes_.emplace(root, Node{std::move(name), root, 0, {{{instructions}, {memory}}}});
+    nodes_.push_back({std::move(name), root, 0, {{{instructions}, {memory}}}});
 }
 
 DomainTree::Id DomainTree::add(Id parent, std::string name, const Donation& donation) {
@@ -22,9 +22,10 @@ DomainTree::Id DomainTree::add(Id parent, std::string name, const Donation& dona
     require(parent, Resource::memory, donation.memory.value_or(0), name);
     const unsigned depth = nodes_.at(parent).depth + 1;
     if (depth > max_depth) throw Error("domain " + name, fmt::format("domains nest at most {} deep", max_depth));
-    nodes_.emplace(next_id_, Node{std::move(name), parent, depth, {{{donation.instructions}, {donation.memory}}}});
-    nodes_.at(parent).children.push_back(next_id_);
-    return next_id_++;
+    const Id id = nodes_.size();
+    nodes_.push_back({std::move(name), parent, depth, {{{donation.instructions}, {donation.memory}}}});
+    nodes_.at(parent).children.push_back(id);
+    return id;
 }
 
 void DomainTree::hold(Id id, uint64_t bytes) {
@@ -53,13 +54,6 @@ void DomainTree::end(Id id) {
         node.has_ended = true;
         node.of(Resource::memory).own_use = 0;
     }
-}
-
-void DomainTree::forget(Id id) {
-    const Id parent = nodes_.at(id).parent;
-    spend(parent, used(id, Resource::instructions));
-    for (const Id member : subtree(id)) nodes_.erase(member);
-    std::erase(nodes_.at(parent).children, id);
 }
 
 std::vector<DomainTree::Id> DomainTree::subtree(Id id) const {

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +21,7 @@ struct Donation {
 /// Each call takes time in proportion to the domains beneath the account that it concerns.
 class DomainTree {
 public:
-    using Id = uint64_t;  ///< They count up from `root`, and none is used twice.
+    using Id = uint64_t;  ///< They count up from `root`.
 
     static constexpr Id root = 0;
     static constexpr uint64_t unlimited = UINT64_MAX;
@@ -42,8 +41,6 @@ public:
     void spend(Id id, uint64_t instructions);
     /// Ends its subtree. All their memory, and the instructions that they have not spent, go back to its parent.
     void end(Id id);
-    /// Ends it and drops its subtree's lines. What they spent stays on its parent's. Requires that it is not the root.
-    void forget(Id id);
 
     const std::string& name(Id id) const { return nodes_.at(id).name; }
     bool has_ended(Id id) const { return nodes_.at(id).has_ended; }
@@ -80,8 +77,7 @@ private:
     uint64_t committed(Id id, Resource resource) const;
     void require(Id id, Resource resource, uint64_t amount, const std::string& asker) const;
 
-    std::map<Id, Node> nodes_;
-    Id next_id_ = root + 1;
+    std::vector<Node> nodes_;  ///< By `Id`.
 };
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "user/domain/tree.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "tests/support/test.hpp"
 #include "tools/traffic/random.hpp"
@@ -40,9 +41,9 @@ void an_overdraft_costs_the_parent() {
     tree.spend(child, 130);
     expect_equal(tree.left(child, instructions), 0U);
     expect_equal(tree.left(root, instructions), 870U);
-    tree.forget(child);
+    tree.end(child);
     expect_equal(tree.used(root, instructions), 130U);
-    expect_equal(tree.subtree(root).size(), 1U);
+    expect_equal(tree.left(root, instructions), 870U);
 }
 
 void has_limits() {
@@ -77,7 +78,7 @@ public:
             spent_ += count;
         } else if (id != root) {
             for (const Id member : tree_.subtree(id)) held_.erase(member);
-            choice < 19 ? tree_.end(id) : tree_.forget(id);
+            tree_.end(id);
         }
     }
 
