@@ -4,6 +4,7 @@
 
 #include "vm/isa/assembly.hpp"
 #include "vm/program/helper.hpp"
+#include "vm/runtime/address_space.hpp"
 
 namespace weir {
 namespace {
@@ -13,6 +14,13 @@ uint64_t cut(uint64_t value, unsigned size) { return value & low_bits<uint64_t>(
 /// As tcpdump would have it: the bytes in the order of the wire.
 std::string packet_bytes(int64_t offset, unsigned size, std::string_view sign, uint64_t big_endian) {
     return fmt::format("packet[{}:{}] {} 0x{:0{}x}", offset, size, sign, big_endian, 2 * size);
+}
+
+/// The name of the map that a helper is called with, if it takes one. Only the interpreter's addresses tell that.
+std::string_view map_given(const Helper& helper, const Registers& registers, const Maps& maps) {
+    const auto argument = std::ranges::find(helper.arguments, Helper::Argument::map);
+    if (argument == helper.arguments.end()) return {};
+    return maps[AddressSpace::offset_of(registers[r1 + (argument - helper.arguments.begin())])].name;
 }
 
 }  // namespace
@@ -101,8 +109,7 @@ std::string Trace::helper_call(const Step& step, const CallHelper& call, uint64_
     const Program& program = programs_[step.program].program();
     const Helper* helper =
         find_helper(*program.hook, call.number.reg ? step.before[*call.number.reg] : call.number.imm);
-    const std::optional<MapIndex> map = programs_[step.program].facts().at[step.pc].map;
-    std::string text = fmt::format("{}({})", helper->name, map ? printable((*program.maps)[*map].name) : "");
+    std::string text = fmt::format("{}({})", helper->name, printable(map_given(*helper, step.before, *program.maps)));
     if (helper->map_use == tail_calls) return text + " failed";
     // The step after `bpf_loop` is in its callback, where there is no result yet.
     if (helper->result == Helper::Result::nothing || helper->name == "loop") return text;

@@ -77,6 +77,12 @@ std::vector<Example> examples() {
         {"a trace through tail calls",
          "weir run chain.o -r in.pcap --trace 2",
          {"tail call to drop", "return XDP_DROP;"}},
+        {"a trace of a call that serves two maps",
+         R"(printf '%s\n' '.hook tc' '.map odd array key 4 value 4 entries 1' '.map even array key 4 value 4 entries 1' \
+                'ldxw r0, [r1]; lddw r1, map 0; jset r0, 1, look; lddw r1, map 1' \
+                'look: stw [r10-4], 0; mov r2, r10; add r2, -4; call 1; mov r0, 0; exit' >two.s
+            for packet in 1 2; do weir run two.s -r in.pcap --trace $packet; done)",
+         {"map_lookup_elem(odd) = a pointer", "map_lookup_elem(even) = a pointer"}},
         {"a trace of a listing",
          "weir dump -d 'port 53' >dns.txt; weir run dns.txt -r in.pcap --trace 1",
          {"dns.txt:1 ", "packet[12:2] = 0x0800"}},
