@@ -81,7 +81,7 @@ std::vector<Comparison> xdp_tools() {
     for (const auto& [feature, rules] : features)
         for (const auto& [policy, on_match] : {std::pair{"alw", "XDP_DROP"}, {"dny", "XDP_PASS"}}) {
             const std::string name = fmt::format("xdpfilt_{}_{}", policy, feature);
-            all.push_back({name, "/usr/lib/x86_64-linux-gnu/bpf/" + name + ".o", on_match, '{' + rules + '}'});
+            all.push_back({name, "/usr/lib/$(uname -m)-linux-gnu/bpf/" + name + ".o", on_match, '{' + rules + '}'});
         }
     return all;
 }
