@@ -1,36 +1,5 @@
 // Drops packets from listed prefixes. The longest prefix decides, so a list can have exceptions.
-#include "weir.h"
-
-struct ipv4_prefix {
-    __u32 length;
-    __be32 address;
-};
-
-struct ipv6_prefix {
-    __u32 length;
-    struct in6_addr address;
-};
-
-struct rule {
-    __u64 allow;  ///< Not zero for an exception.
-    __u64 packets;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
-    __uint(max_entries, 65536);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct ipv4_prefix);
-    __type(value, struct rule);
-} ipv4_rules SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
-    __uint(max_entries, 65536);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct ipv6_prefix);
-    __type(value, struct rule);
-} ipv6_rules SEC(".maps");
+#include "rules.h"
 
 static __always_inline struct rule* rule_for(struct in6_addr address, bool ipv6) {
     if (ipv6) return bpf_map_lookup_elem(&ipv6_rules, &(struct ipv6_prefix){128, address});

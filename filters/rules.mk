@@ -5,7 +5,7 @@ BPF_CLANG    ?= clang-19
 BPF_LANGUAGE  = -target bpf -std=gnu17 -Ikernel -idirafter /usr/include/$(shell uname -m)-linux-gnu
 BPF_CFLAGS   ?= -O2 -g -mcpu=v3
 BPF_SOURCES  := $(wildcard filters/*.c filters/agents/*.c)
-BPF_HEADERS  := $(wildcard kernel/*.h filters/agents/*.h)
+BPF_HEADERS  := $(wildcard kernel/*.h filters/*.h filters/agents/*.h)
 FILTERS      := $(patsubst %.c,$(BUILD)/%.o,$(BPF_SOURCES)) $(addprefix $(BUILD)/,$(wildcard filters/agents/*.toml))
 
 filters: $(FILTERS) ## build the programs and agents in filters/ with clang

@@ -1,39 +1,8 @@
 // Lists each source that tries to connect to a port where nothing should be. It drops nothing itself: it is the first
 // stage of a pipeline, and fills the maps that blocklist.c reads.
-#include "weir.h"
+#include "rules.h"
 
 const volatile __u16 trap_port = 23;
-
-struct ipv4_prefix {
-    __u32 length;
-    __be32 address;
-};
-
-struct ipv6_prefix {
-    __u32 length;
-    struct in6_addr address;
-};
-
-struct rule {
-    __u64 allow;
-    __u64 packets;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
-    __uint(max_entries, 65536);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct ipv4_prefix);
-    __type(value, struct rule);
-} ipv4_rules SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
-    __uint(max_entries, 65536);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, struct ipv6_prefix);
-    __type(value, struct rule);
-} ipv6_rules SEC(".maps");
 
 /// Attempts from sources that found the list full.
 __u64 unlisted;
