@@ -18,6 +18,26 @@ constexpr size_t json_chunk = 64 << 10;
 
 bool is_real(const MapSpec& map) { return !map.is_template && map_kind(map.type); }
 
+/// A trie's key is a length in bits and then an address, whose later bits do not count.
+bool is_same_prefix(Bytes entry, Bytes key) {
+    const auto length = load<uint32_t>(entry.data());
+    const size_t whole = sizeof length + length / 8;
+    return std::ranges::equal(entry.first(whole), key.first(whole)) &&
+           (length % 8 == 0 || (entry[whole] ^ key[whole]) >> (8 - length % 8) == 0);
+}
+
+/// What the entry with just that key holds, or else zeros.
+std::vector<uint8_t> own_value(const KernelMap& map, Bytes key) {
+    std::vector<uint8_t> own(map.spec().value_size);
+    const auto found = key.empty() ? std::nullopt : map.get(key);
+    if (!found || map.spec().type != BPF_MAP_TYPE_LPM_TRIE) return found.value_or(own);
+    // That may have been a shorter prefix.
+    map.for_each([&](Bytes entry, Bytes value) {
+        if (is_same_prefix(entry, key)) own.assign(value.begin(), value.end());
+    });
+    return own;
+}
+
 /// Writing the whole value back would undo what programs have done to the other variables since it was read.
 void write_changes(const MapSpec& spec, int map, Bytes before, Bytes after) {
     void* const memory = mmap(nullptr, after.size(), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
@@ -172,13 +192,7 @@ void LiveMaps::set(MapIndex index, Words key, Words value) const {
     const MapSpec& spec = changeable(index);
     const KernelMap map = maps_[index];
     const std::vector<uint8_t> bytes = key_from(spec, key);
-    std::vector<uint8_t> before(spec.value_size);
-    if (spec.type == BPF_MAP_TYPE_LPM_TRIE)  // A look-up there would find a shorter prefix too.
-        map.for_each([&](Bytes other, Bytes its) {
-            if (std::ranges::equal(other, bytes)) before.assign(its.begin(), its.end());
-        });
-    else if (spec.key_size > 0)
-        before = map.get(bytes).value_or(before);
+    const std::vector<uint8_t> before = own_value(map, bytes);
     std::vector<uint8_t> after = before;
     assign(value_format(maps_.types(), spec), value, after);
     const int descriptor = maps_.descriptors()[index];

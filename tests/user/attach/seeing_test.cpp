@@ -1,6 +1,7 @@
 // `weir list` and `weir maps`, and what bpftool sees of the same things.
 #include <sched.h>
 
+#include <map>
 #include <thread>
 
 #include "tests/user/attach/site.hpp"
@@ -62,6 +63,18 @@ void edits_by_field_name() {
     expect_equal(site.folder().run("weir maps ipv4_rules --key length=8 address=10.0.0.0 --delete").status, 1);
     site.send("far", udp_frames({60}));
     expect_equal(blocklist.report()["verdicts"].dump(), R"({"XDP_DROP":2,"XDP_PASS":1})");
+}
+
+void a_prefix_is_named_by_any_of_its_addresses() {
+    const Site site;
+    const nlohmann::json rules = site.json_of(R"(weir attach $FILTERS/blocklist.o --dev near --detach
+        weir maps ipv4_rules --key length=12 address=10.16.0.0 --set allow=1
+        weir maps ipv4_rules --key length=12 address=10.31.0.9 --set packets=5
+        weir maps ipv4_rules --key length=13 address=10.16.0.0 --set packets=6
+        weir maps ipv4_rules --json)")["maps"]["ipv4_rules"];
+    std::map<int, std::string> by_length;
+    for (const auto& rule : rules) by_length[rule["key"]["length"]] = rule["value"].dump();
+    expect_equal(by_length[12] + by_length[13], R"({"allow":1,"packets":5}{"allow":0,"packets":6})");
 }
 
 void refuses_bad_edits() {
@@ -155,6 +168,7 @@ const Suite seeing("attach live: seeing", [] {
     return Cases{{"bpftool sees the source", bpftool_sees_the_source},
                  {"sums each field over the CPUs", sums_each_field_over_the_cpus},
                  {"edits by field name", edits_by_field_name},
+                 {"a prefix is named by any of its addresses", a_prefix_is_named_by_any_of_its_addresses},
                  {"refuses bad edits", refuses_bad_edits},
                  {"streams events and watches", streams_events_and_watches},
                  {"reads more than a batch", reads_more_than_a_batch},
