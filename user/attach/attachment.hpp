@@ -50,7 +50,8 @@ class Attachment {
 public:
     enum class State : uint8_t { running, expired, replaced, removed, lost_its_hook };
 
-    /// They are live when this returns. If it throws an `Error`, nothing has changed.
+    /// They are live when this returns. If it throws an `Error`, nothing has changed, except that kept maps may have
+    /// some of the entries that were given for them.
     Attachment(const ProgramSet& programs, const AttachOptions& options);
     Attachment(const Attachment&) = delete;
     Attachment& operator=(const Attachment&) = delete;

@@ -78,7 +78,7 @@ std::vector<Example> examples() {
          "weir run chain.o -r in.pcap --trace 2",
          {"tail call to drop", "return XDP_DROP;"}},
         {"a trace of a call that serves two maps",
-         R"(printf '%s\n' '.hook tc' '.map odd array key 4 value 4 entries 1' '.map even array key 4 value 4 entries 1' \
+         R"(printf '%s\n' '.hook tc' '.map '{odd,even}' array key 4 value 4 entries 1' \
                 'ldxw r0, [r1]; lddw r1, map 0; jset r0, 1, look; lddw r1, map 1' \
                 'look: stw [r10-4], 0; mov r2, r10; add r2, -4; call 1; mov r0, 0; exit' >two.s
             for packet in 1 2; do weir run two.s -r in.pcap --trace $packet; done)",
