@@ -23,8 +23,8 @@ public:
         std::vector<uint32_t> maps = map_ids_of(program);
         std::ranges::sort(maps);
         for (const uint32_t id : maps) {
-            const bool is_stray_slot = look_at_map(id) == BPF_MAP_TYPE_PROG_ARRAY;
-            if (is_stray_slot) look_at_map(id - 1);  // Not every weir binds each lease to its dispatchers.
+            // A dispatcher that an earlier weir loaded may lack a lease. That was made just before its slot.
+            if (look_at_map(id) == BPF_MAP_TYPE_PROG_ARRAY) look_at_map(id - 1);
         }
     }
 

@@ -58,6 +58,7 @@ bool Tenant::open() {
 
 Tenant Tenant::create(const Lease& lease, Descriptor counters) {
     Tenant tenant{.lease = lease};
+    // The survey relies on the order of these two.
     tenant.lease_map = create_map(BPF_MAP_TYPE_ARRAY, Lease::map_name, sizeof(Lease));
     tenant.slot = create_map(BPF_MAP_TYPE_PROG_ARRAY, "weir_slot", sizeof(uint32_t), 2);
     tenant.counters =
