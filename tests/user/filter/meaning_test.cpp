@@ -197,6 +197,27 @@ void depth_is_counted() {
     check("ether src 2:0:0:0:0:1", "1111");
 }
 
+/// Each of the 256 types is tried as the second header of a chain, and then that frame is cut at every byte.
+void every_header_type_is_told() {
+    constexpr size_t first_header = 14 + 40;
+    Frames frames;
+    for (int type = 0; type <= UINT8_MAX; ++type) {
+        std::string frame = frame_of(Shape{{}, 0x86dd, {60, 44}});
+        frame[first_header] = static_cast<char>(type);
+        frames.push_back(frame);
+    }
+    for (const uint8_t type : {44, 51, 60}) {
+        const std::string frame = frame_of(Shape{{}, 0x86dd, {type, type}});
+        for (size_t size = first_header; size < frame.size(); ++size) frames.push_back(frame.substr(0, size));
+    }
+    const Query queries[] = {{"tcp", [](const Dissected& parts) { return parts.protocol == 6U; }},
+                             {"tcp dst port 80", [](const Dissected& parts) {
+                                  return parts.protocol == 6U && parts.number_at(parts.transport, 2, 2) == 80U;
+                              }}};
+    for (const Query& query : queries)
+        expect_selection(selection(query.text, frames), selection(query, frames), frames, query.text);
+}
+
 void reference_agrees_with_tshark() {
     traffic::Random random(2);
     Frames frames;
@@ -229,6 +250,7 @@ const Suite example_suite("filter: departures", [] {
 const Suite reference_suite("filter: against the reference", [] {
     Cases cases{{"generated expressions", agrees_with_the_reference},
                 {"depth is counted", depth_is_counted},
+                {"every type of header, and every cut in one", every_header_type_is_told},
                 {"a link whose packets libpcap takes for every protocol", confused_link_is_left_to_libpcap},
                 {"what libpcap compiles, on links with tags", routines_see_the_right_frame},
                 {"the reference agrees with tshark", reference_agrees_with_tshark}};

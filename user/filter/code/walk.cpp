@@ -1,5 +1,6 @@
 #include "user/filter/code/walk.hpp"
 
+#include "user/filter/code/byte_set.hpp"
 #include "user/filter/code/splice.hpp"
 #include "user/filter/limits.hpp"
 #include "user/filter/protocols.hpp"
@@ -10,7 +11,9 @@ namespace {
 constexpr Reg passed = r7;      ///< Tags or extension headers.
 constexpr Reg cursor = r9;      ///< The offset of the header in hand.
 constexpr Reg data_start = r8;  ///< On a cooked socket, as an offset from the real link header, or 0 until it is known.
+constexpr Reg header_type = r8;  ///< Of the extension header at the cursor.
 constexpr uint32_t type_behind = -2U;
+constexpr ByteSet extension_types(extension_headers);
 
 }  // namespace
 
@@ -78,52 +81,63 @@ void Walk::pass_ip6(uint32_t layer, Label cut, Label done) {
 
 /// r0 holds the type of the header at the cursor.
 void Walk::pass_extension_headers(uint32_t layer, Label arrived, Label done) {
-    constexpr Reg kind = r8, next = r0;
-    constexpr uint32_t length_field = 1, fragment_field = 2, fragment_offset_bits = 0xfff8;
-    const Label round = out_.label(), extension = out_.label(), fragment = out_.label(), in_words = out_.label(),
-                advance = out_.label();
+    const Label round = out_.label(), lacks_length = out_.label();
     out_.move(passed, 0);
-    out_.move(kind, next);
+    out_.move(header_type, r0);
     out_.bind(round);
-    for (const uint8_t header : extension_headers) out_.jump_if(Condition::eq, kind, header, extension);
-    out_.jump(arrived);
-
-    out_.bind(extension);
+    extension_types.jump_unless_member(header_type, arrived, out_);
     out_.jump_if(Condition::ge, passed, bits(max_extension_headers), too_deep_);
     out_.compute(AluOp::add, passed, 1);
-    if (out_.uses(layer, Variable::extensions)) {
-        out_.move(r2, kind);
-        out_.compute(AluOp::mod, r2, bits(extension_modulus));
-        out_.move(r1, 1);
-        out_.compute(AluOp::lsh, r1, r2);
-        out_.load(r2, out_.variable(layer, Variable::extensions));
-        out_.compute(AluOp::bit_or, r1, r2);
-        set(layer, Variable::extensions, r1);
-    }
+    note_extension_header(layer);
+
+    reader_.try_load({cursor}, 2, lacks_length);  // The next header's type, and this one's length.
+    out_.move(r1, r0);
+    out_.compute(AluOp::rsh, r1, 8);
+    set(layer, Variable::protocol, r1);
+    out_.compute(AluOp::bit_and, r0, 0xff);
+    step_over_extension_header(done);
+    out_.load(header_type, out_.variable(layer, Variable::protocol));
+    out_.jump(round);
+
+    out_.bind(lacks_length);
     reader_.try_load({cursor}, 1, done);
-    set(layer, Variable::protocol, next);
-    out_.jump_if(Condition::eq, kind, fragment_header, fragment);
+    set(layer, Variable::protocol, r0);
+    out_.jump(done);
+}
 
-    // A length counts the units of eight bytes after the first. AH's counts units of four.
-    reader_.try_load({cursor, length_field}, 1, done);
-    out_.jump_if(Condition::eq, kind, authentication_header, in_words);
-    out_.compute(AluOp::mul, r0, 2);
-    out_.bind(in_words);
-    out_.compute(AluOp::mul, r0, 4);
+void Walk::note_extension_header(uint32_t layer) {
+    if (!out_.uses(layer, Variable::extensions)) return;
+    out_.move(r2, header_type);
+    out_.compute(AluOp::mod, r2, bits(extension_modulus));
+    out_.move(r1, 1);
+    out_.compute(AluOp::lsh, r1, r2);
+    out_.load(r2, out_.variable(layer, Variable::extensions));
+    out_.compute(AluOp::bit_or, r1, r2);
+    set(layer, Variable::extensions, r1);
+}
+
+/// r0 holds its length, which counts units after the first eight bytes: of eight bytes, or for AH, of four.
+void Walk::step_over_extension_header(Label no_transport) {
+    constexpr uint32_t fragment_field = 2, fragment_offset_bits = 0xfff8;
+    const Label has_length = out_.label();
+    out_.jump_if(Condition::ne, header_type, fragment_header, has_length);
+    reader_.try_load({cursor, fragment_field}, 2, no_transport);
+    out_.jump_if(Condition::set, r0, bits(fragment_offset_bits), no_transport);
+    out_.move(r0, 0);
+    out_.bind(has_length);
+
+    // This leaves 1 for AH and 0 for the rest, without a branch.
+    out_.compute(AluOp::bit_xor, header_type, authentication_header);
+    out_.compute(AluOp::sub, header_type, 1);
+    out_.compute(AluOp::rsh, header_type, 31);
+    out_.compute(AluOp::lsh, r0, 3);
+    out_.compute(AluOp::rsh, r0, header_type);
+    out_.compute(AluOp::add, r0, 8);
     out_.compute(AluOp::add, cursor, r0);
-    out_.jump(advance);
-
-    out_.bind(fragment);
-    reader_.try_load({cursor, fragment_field}, 2, done);
-    out_.jump_if(Condition::set, r0, bits(fragment_offset_bits), done);
-
-    out_.bind(advance);
-    out_.compute(AluOp::add, cursor, 8);
+    if (!source_.is_kernel()) return;
     // By way of the stack, so that Linux forgets the cursor's bounds and takes all the rounds' paths for one.
     out_.store(out_.scratch(Writer::Scratch::operand), cursor);
     out_.load(cursor, out_.scratch(Writer::Scratch::operand));
-    out_.load(kind, out_.variable(layer, Variable::protocol));
-    out_.jump(round);
 }
 
 void Walk::find_network(uint32_t layer, const Wanted& wanted, Routines& routines) {

@@ -30,6 +30,8 @@ private:
     void pass_ip4(uint32_t layer, Label cut, Label done);
     void pass_ip6(uint32_t layer, Label cut, Label done);
     void pass_extension_headers(uint32_t layer, Label arrived, Label done);
+    void note_extension_header(uint32_t layer);
+    void step_over_extension_header(Label no_transport);
     void pass_tags(const Wanted& wanted, Routines& routines);
     void find_header_type(uint32_t header_size, Label cut);
     void find_snap_type(const classic::Filter& snap_probe, Label cut);
