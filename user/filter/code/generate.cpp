@@ -107,9 +107,8 @@ Generated generate(Meaning& meaning, FormulaId formula, const Outcomes& outcomes
 Whole generate_whole(const Parsed& parsed, const Source& source, const Outcomes& outcomes) {
     Meaning meaning(parsed, source);
     auto [program, may_select] = generate(meaning, meaning.of(parsed.tree.root), outcomes);
-    std::vector<std::string> warnings(meaning.warnings.begin(), meaning.warnings.end());
-    if (!may_select) warnings.emplace_back("the expression can never match, so it selects nothing");
-    return {std::move(program), std::move(warnings), meaning.sees_tags};
+    if (!may_select) meaning.warnings.emplace_back("the expression can never match, so it selects nothing");
+    return {std::move(program), std::move(meaning.warnings), meaning.sees_tags};
 }
 
 Verified generate_literal(const classic::Filter& filter, const Source& source, const Outcomes& outcomes) {

@@ -1,5 +1,7 @@
 #include "user/filter/code/tests.hpp"
 
+#include <map>
+
 #include "user/filter/code/look_up.hpp"
 #include "user/filter/code/splice.hpp"
 #include "user/filter/protocols.hpp"

@@ -2,6 +2,8 @@
 
 #include <linux/filter.h>
 
+#include <numeric>
+
 #include "user/filter/limits.hpp"
 #include "user/filter/logic/decisions.hpp"
 #include "vm/base/error.hpp"
@@ -40,9 +42,10 @@ void widen_far_branches(const Code& code, std::vector<uint8_t>& sizes) {
 }
 
 Code laid_out(const Code& code, const std::vector<uint8_t>& sizes) {
-    std::vector<Pc> starts{0};
-    for (const uint8_t size : sizes) starts.push_back(starts.back() + size);
+    std::vector<Pc> starts(sizes.size() + 1);
+    std::inclusive_scan(sizes.begin(), sizes.end(), starts.begin() + 1, std::plus{}, Pc{0});
     Code result;
+    result.reserve(starts.back());
     for (Pc pc = 0; pc < code.size(); ++pc) {
         if (sizes[pc] == 0) continue;
         Pc* const target = target_of(result.emplace_back(code[pc]));
@@ -58,12 +61,19 @@ Code laid_out(const Code& code, const std::vector<uint8_t>& sizes) {
 
 }  // namespace
 
-Writer::Label Writer::label() { return static_cast<Label>(label_count_++); }
-void Writer::bind(Label label) { parts_.front().emplace_back(label); }
+Writer::Label Writer::label() {
+    places_.emplace_back();
+    return static_cast<Label>(places_.size() - 1);
+}
+
+void Writer::bind(Label label) {
+    places_[static_cast<size_t>(label)] = {static_cast<uint32_t>(parts_.size() - 1),
+                                           static_cast<Pc>(parts_.back().size())};
+}
 
 void Writer::emit(const Instruction& instruction) {
     if (++size_ > max_instructions) refuse_as_too_large();
-    parts_.front().emplace_back(instruction);
+    parts_.back().push_back(instruction);
     if (std::holds_alternative<LoadImmediate>(instruction)) emit(Filler{});
 }
 
@@ -93,19 +103,21 @@ Address Writer::word(std::pair<uint32_t, uint32_t> name) {
     return address;
 }
 
-std::vector<Slot> Writer::finish() const {
+Code Writer::joined() const {
     Code code;
-    std::vector<Pc> places(label_count_);
-    for (const std::vector<Item>& part : parts_) {
-        for (const Item& item : part) {
-            if (const auto* label = std::get_if<Label>(&item))
-                places[static_cast<size_t>(*label)] = code.size();
-            else
-                code.push_back(std::get<Instruction>(item));
-        }
+    code.reserve(size_);
+    std::vector<Pc> starts(parts_.size());
+    for (size_t part = parts_.size(); part-- > 0;) {
+        starts[part] = code.size();
+        code.insert(code.end(), parts_[part].begin(), parts_[part].end());
     }
     for (Instruction& instruction : code)
-        if (Pc* const target = target_of(instruction)) *target = places[*target];
+        if (Pc* const target = target_of(instruction)) *target = starts[places_[*target].part] + places_[*target].pc;
+    return code;
+}
+
+std::vector<Slot> Writer::finish() const {
+    const Code code = joined();
     std::vector<uint8_t> sizes = sizes_in(code);
     widen_far_branches(code, sizes);
     return encode(laid_out(code, sizes));

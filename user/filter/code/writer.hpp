@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
 #include "user/filter/logic/logic.hpp"
@@ -17,7 +16,7 @@ public:
     void bind(Label label);
     /// What follows is put before all that has been written, and falls through into it. So a test is written before
     /// the code that finds its headers, which then knows what is wanted.
-    void start_earlier_part() { parts_.emplace_front(); }
+    void start_earlier_part() { parts_.emplace_back(); }
 
     /// A jump's target must be a label's number. Throws an `Error` past `max_instructions`.
     void emit(const Instruction& instruction);
@@ -42,12 +41,17 @@ public:
     std::vector<Slot> finish() const;
 
 private:
-    using Item = std::variant<Instruction, Label>;
+    struct Place {
+        uint32_t part = 0;
+        Pc pc = 0;
+    };
 
+    /// The parts as one, with places for labels.
+    Code joined() const;
     Address word(std::pair<uint32_t, uint32_t> name);
 
-    std::deque<std::vector<Item>> parts_{1};
-    uint32_t label_count_ = 0;
+    std::vector<Code> parts_{1};  ///< The last runs first.
+    std::vector<Place> places_;   ///< Of each label.
     size_t size_ = 0;
     std::map<std::pair<uint32_t, uint32_t>, Address> words_;
 };

@@ -27,21 +27,9 @@ uint32_t largest_result(AluOp op, const Term& a, const Term& b) {
 }  // namespace
 
 Logic::Logic() {
-    intern(Formula{Formula::Kind::never});
-    intern(Formula{Formula::Kind::always});
-    intern(Formula{.kind = Formula::Kind::abandon, .may_abandon = true});
-}
-
-TermId Logic::intern(const Term& term) {
-    const auto [entry, is_new] = term_ids_.try_emplace(term, static_cast<TermId>(terms_.size()));
-    if (is_new) terms_.push_back(term);
-    return entry->second;
-}
-
-FormulaId Logic::intern(const Formula& formula) {
-    const auto [entry, is_new] = formula_ids_.try_emplace(formula, static_cast<FormulaId>(formulas_.size()));
-    if (is_new) formulas_.push_back(formula);
-    return entry->second;
+    formulas_.add({Formula::Kind::never});
+    formulas_.add({Formula::Kind::always});
+    formulas_.add({.kind = Formula::Kind::abandon, .may_abandon = true});
 }
 
 std::optional<uint32_t> Logic::constant_in(TermId id) const {
@@ -49,19 +37,19 @@ std::optional<uint32_t> Logic::constant_in(TermId id) const {
 }
 
 TermId Logic::constant(uint32_t number) {
-    return intern(Term{.kind = Term::Kind::constant, .number = number, .largest = number});
+    return terms_.add({.kind = Term::Kind::constant, .number = number, .largest = number});
 }
 
 TermId Logic::variable(uint32_t layer, Variable which) {
-    return intern(Term{
-        .kind = Term::Kind::variable, .number = static_cast<uint32_t>(which), .layer = static_cast<uint8_t>(layer)});
+    return terms_.add(
+        {.kind = Term::Kind::variable, .number = static_cast<uint32_t>(which), .layer = static_cast<uint8_t>(layer)});
 }
 
-TermId Logic::datum(Datum which) { return intern(Term{Term::Kind::datum, static_cast<uint32_t>(which)}); }
-TermId Logic::tag(uint32_t position) { return intern(Term{Term::Kind::tag, position}); }
+TermId Logic::datum(Datum which) { return terms_.add({Term::Kind::datum, static_cast<uint32_t>(which)}); }
+TermId Logic::tag(uint32_t position) { return terms_.add({Term::Kind::tag, position}); }
 
 TermId Logic::load(TermId base, uint32_t offset, uint8_t size, Term::Kind kind) {
-    return intern(Term{.kind = kind, .number = offset, .a = base, .size = size, .largest = ~0U >> (32 - 8 * size)});
+    return terms_.add({.kind = kind, .number = offset, .a = base, .size = size, .largest = ~0U >> (32 - 8 * size)});
 }
 
 TermId Logic::compute(AluOp op, TermId a, TermId b) {
@@ -70,7 +58,7 @@ TermId Logic::compute(AluOp op, TermId a, TermId b) {
     if (left && right) return constant(alu(op, *left, *right));
     if (right == 0U && (op == AluOp::add || op == AluOp::sub)) return a;
     if (right == UINT32_MAX && op == AluOp::bit_and) return a;
-    return intern(Term{.kind = Term::Kind::operation,
+    return terms_.add({.kind = Term::Kind::operation,
                        .a = a,
                        .b = b,
                        .op = op,
@@ -92,20 +80,20 @@ FormulaId Logic::compare(Condition condition, TermId a, TermId b) {
     // A constant goes on the right, where tests of the same term can be related.
     if (left && condition == Condition::eq) return compare(condition, b, a);
     if (left && condition == Condition::gt) return compare(Condition::lt, b, a);
-    return intern(Formula{.kind = Formula::Kind::comparison, .a = a, .b = b, .condition = condition});
+    return formulas_.add({.kind = Formula::Kind::comparison, .a = a, .b = b, .condition = condition});
 }
 
 FormulaId Logic::member(uint32_t set, TermId key) {
-    return intern(Formula{.kind = Formula::Kind::member, .a = key, .number = set});
+    return formulas_.add({.kind = Formula::Kind::member, .a = key, .number = set});
 }
 
-FormulaId Logic::routine(uint32_t number) { return intern(Formula{.kind = Formula::Kind::routine, .number = number}); }
+FormulaId Logic::routine(uint32_t number) { return formulas_.add({.kind = Formula::Kind::routine, .number = number}); }
 
 FormulaId Logic::negate(FormulaId formula) {
     if (formula == never || formula == always) return formula == never ? always : never;
     const Formula inner = (*this)[formula];
     if (inner.kind == Formula::Kind::negation) return inner.left;
-    return intern(Formula{.kind = Formula::Kind::negation, .left = formula, .may_abandon = inner.may_abandon});
+    return formulas_.add({.kind = Formula::Kind::negation, .left = formula, .may_abandon = inner.may_abandon});
 }
 
 FormulaId Logic::all(std::initializer_list<FormulaId> formulas) { return join(Formula::Kind::both, formulas); }
@@ -119,8 +107,8 @@ FormulaId Logic::join(Formula::Kind kind, std::initializer_list<FormulaId> formu
         if (whole == neutral || (next == decisive && !may_abandon))
             whole = next;
         else if (whole != decisive && next != neutral && next != whole)
-            whole = intern(Formula{
-                .kind = kind, .left = whole, .right = next, .may_abandon = may_abandon || (*this)[next].may_abandon});
+            whole = formulas_.add(
+                {.kind = kind, .left = whole, .right = next, .may_abandon = may_abandon || (*this)[next].may_abandon});
     }
     return whole;
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <initializer_list>
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "user/filter/logic/interned.hpp"
 #include "vm/isa/instruction.hpp"
 #include "vm/program/packet.hpp"
 
@@ -61,7 +60,10 @@ struct Term {
     AluOp op = AluOp::add;
     uint32_t largest = UINT32_MAX;
 
-    auto operator<=>(const Term&) const = default;
+    bool operator==(const Term&) const = default;
+    std::array<uint32_t, 7> words() const {
+        return {uint32_t(kind), number, uint32_t(a), uint32_t(b), size, layer, uint32_t(op)};
+    }
 };
 
 struct Formula {
@@ -85,7 +87,10 @@ struct Formula {
     uint32_t number = 0;
     bool may_abandon = false;
 
-    auto operator<=>(const Formula&) const = default;
+    bool operator==(const Formula&) const = default;
+    std::array<uint32_t, 7> words() const {
+        return {uint32_t(kind), uint32_t(left), uint32_t(right), uint32_t(a), uint32_t(b), uint32_t(condition), number};
+    }
 };
 
 /// Terms and formulas are simplified as they are made, and made only once, so equal ones have equal ids.
@@ -113,19 +118,15 @@ public:
     FormulaId all(std::initializer_list<FormulaId> formulas);
     FormulaId any(std::initializer_list<FormulaId> formulas);
 
-    const Term& operator[](TermId id) const { return terms_[static_cast<size_t>(id)]; }
-    const Formula& operator[](FormulaId id) const { return formulas_[static_cast<size_t>(id)]; }
+    const Term& operator[](TermId id) const { return terms_[id]; }
+    const Formula& operator[](FormulaId id) const { return formulas_[id]; }
     std::optional<uint32_t> constant_in(TermId id) const;
 
 private:
-    TermId intern(const Term& term);
-    FormulaId intern(const Formula& formula);
     FormulaId join(Formula::Kind kind, std::initializer_list<FormulaId> formulas);
 
-    std::vector<Term> terms_;
-    std::vector<Formula> formulas_;
-    std::map<Term, TermId> term_ids_;
-    std::map<Formula, FormulaId> formula_ids_;
+    Interned<Term, TermId> terms_;
+    Interned<Formula, FormulaId> formulas_;
 };
 
 }  // namespace weir::filter
