@@ -1,8 +1,13 @@
 #pragma once
 
+#include "user/capture/record.hpp"
 #include "vm/program/packet.hpp"
 
 namespace weir {
+
+inline Packet packet_of(const Record& record) {
+    return {record.bytes.data(), static_cast<uint32_t>(record.bytes.size()), record.length};
+}
 
 /// Says which of one link's packets are wanted. Any number of threads may use it at once.
 class Selector {

@@ -1,23 +1,24 @@
 #include "user/filter/live.hpp"
 
-#include <fmt/core.h>
 #include <linux/filter.h>
 #include <linux/if_ether.h>
 #include <net/if.h>
 #include <netpacket/packet.h>
 #include <pcap/dlt.h>
-#include <pcap/sll.h>
 
 #include <algorithm>
 
+#include "user/capture/selector.hpp"
 #include "user/filter/literal.hpp"
+#include "user/filter/protocols.hpp"
 #include "user/filter/source.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
 namespace {
 
-constexpr uint32_t tag_size = 4;
+using filter::tag_size;
+
 constexpr uint16_t load_word = BPF_LD | BPF_ABS;  // BPF_W is zero.
 
 constexpr uint32_t ancillary(int field) { return SKF_AD_OFF + field; }
@@ -26,22 +27,6 @@ constexpr bool is_absolute_load(const classic::Instruction& in) {
     return BPF_CLASS(in.code) == BPF_LD && BPF_MODE(in.code) == BPF_ABS;
 }
 
-/// A field of a cooked header that the kernel has as metadata.
-struct CookedField {
-    int link_type;
-    uint32_t offset;
-    uint16_t size;
-    int twin;
-};
-
-constexpr CookedField cooked_fields[] = {
-    {DLT_LINUX_SLL, offsetof(sll_header, sll_pkttype), BPF_H, SKF_AD_PKTTYPE},
-    {DLT_LINUX_SLL, offsetof(sll_header, sll_protocol), BPF_H, SKF_AD_PROTOCOL},
-    {DLT_LINUX_SLL2, offsetof(sll2_header, sll2_protocol), BPF_H, SKF_AD_PROTOCOL},
-    {DLT_LINUX_SLL2, offsetof(sll2_header, sll2_if_index), BPF_W, SKF_AD_IFINDEX},
-    {DLT_LINUX_SLL2, offsetof(sll2_header, sll2_pkttype), BPF_B, SKF_AD_PKTTYPE},
-};
-
 uint32_t cooked_header_size(int link_type) {
     const filter::LinkHeader* const header = filter::link_header(link_type);
     return header && header->is_cooked ? header->size : 0;
@@ -49,16 +34,17 @@ uint32_t cooked_header_size(int link_type) {
 
 /// Where libpcap puts a VLAN tag back, on the links where it does.
 std::optional<uint32_t> tag_offset(int link_type) {
-    if (link_type == DLT_EN10MB) return offsetof(ethhdr, h_proto);
-    if (link_type == DLT_LINUX_SLL) return offsetof(sll_header, sll_protocol);
-    return std::nullopt;
+    if (link_type != DLT_EN10MB && link_type != DLT_LINUX_SLL) return std::nullopt;
+    return filter::link_header(link_type)->type_offset;
 }
 
-void read_cooked_fields_from_metadata(classic::Filter& filter, int link_type) {
-    for (classic::Instruction& in : filter)
-        for (const CookedField& field : cooked_fields)
-            if (field.link_type == link_type && in.code == (BPF_LD | BPF_ABS | field.size) && in.k == field.offset)
-                in = {.code = load_word, .k = ancillary(field.twin)};
+void read_cooked_fields_from_metadata(classic::Filter& code, int link_type) {
+    for (const filter::CookedField& field : filter::cooked_fields(link_type)) {
+        const uint16_t load_field = BPF_LD | BPF_ABS | (field.size == 1 ? BPF_B : field.size == 2 ? BPF_H : BPF_W);
+        for (classic::Instruction& in : code)
+            if (in.code == load_field && in.k == field.offset)
+                in = {.code = load_word, .k = ancillary(field.ancillary)};
+    }
 }
 
 /// Rejects a packet, or runs on into the code that follows it.
@@ -84,14 +70,6 @@ Verified verify_for_userland(const classic::Filter& filter, uint32_t interface) 
 }
 
 }  // namespace
-
-std::string_view cooked_field_twin(int link_type, uint32_t offset, uint8_t size) {
-    const uint16_t classic_size = size == 1 ? BPF_B : size == 2 ? BPF_H : BPF_W;
-    for (const CookedField& field : cooked_fields)
-        if (field.link_type == link_type && field.offset == offset && field.size == classic_size)
-            return field.twin == SKF_AD_PKTTYPE ? "pkt_type" : field.twin == SKF_AD_IFINDEX ? "ifindex" : "";
-    return "";
-}
 
 Verified verify_for_socket(classic::Filter filter, int link_type, Direction direction) {
     read_cooked_fields_from_metadata(filter, link_type);
@@ -121,7 +99,7 @@ void UserlandTwin::move_tag_to_metadata(Packet& packet) {
 }
 
 bool UserlandTwin::selects(const Record& record) {
-    Packet packet{record.bytes.data(), static_cast<uint32_t>(record.bytes.size()), record.length};
+    Packet packet = packet_of(record);
     packet.metadata.interface = interface_;
     move_tag_to_metadata(packet);
     return engine_.run(packet) != 0;

@@ -10,9 +10,6 @@
 
 namespace weir {
 
-/// The field of a socket's context that holds what a cooked header has at that place, or nothing.
-std::string_view cooked_field_twin(int link_type, uint32_t offset, uint8_t size);
-
 /// For a packet socket. It also rejects the packets that libpcap would discard after the kernel had counted them: those
 /// in the other direction, and the outgoing copy of each loopback packet. Throws an `Error` if the kernel cannot answer
 /// one of the filter's tests.

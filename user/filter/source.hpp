@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "user/capture/record.hpp"
 #include "vm/jit/engine.hpp"
@@ -20,6 +22,17 @@ struct LinkHeader {
 const LinkHeader* link_header(int link_type);
 /// Whether its EtherType ends a SNAP header, as on 802.11. That may have tags after it too, but libpcap must find it.
 bool is_snap_link(int link_type);
+
+/// A field of a cooked header that the kernel has as metadata.
+struct CookedField {
+    uint32_t offset;
+    uint8_t size;
+    int ancillary;             ///< The SKF_AD_ load that gives it to classic code.
+    std::string_view context;  ///< The field of a socket's context that holds it as it is, if one does.
+};
+
+/// None unless the link is cooked.
+std::span<const CookedField> cooked_fields(int link_type);
 
 struct Source {
     Link link;  ///< As a capture of these packets would have it.

@@ -3,21 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "user/filter/syntax/tokens.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::learn {
-namespace {
-
-/// Or 0 if it is not a number that a packet could have.
-uint32_t packet_number(std::string_view text) {
-    uint32_t number = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return problem == std::errc{} && end == text.data() + text.size() ? number : 0;
-}
-
-}  // namespace
 
 PacketNumbers::PacketNumbers(std::string_view option, std::string_view list) : option_(option) {
     constexpr std::string_view separators = ", \t\r\n";
@@ -25,8 +15,8 @@ PacketNumbers::PacketNumbers(std::string_view option, std::string_view list) : o
         const size_t end = list.find_first_of(separators, start);
         const std::string_view item = list.substr(start, end - start);
         const size_t dash = item.find('-');
-        const uint32_t first = packet_number(item.substr(0, dash));
-        const uint32_t last = dash == item.npos ? first : packet_number(item.substr(dash + 1));
+        const uint32_t first = filter::whole_number(item.substr(0, dash)).value_or(0);
+        const uint32_t last = dash == item.npos ? first : filter::whole_number(item.substr(dash + 1)).value_or(0);
         if (first == 0 || last < first)
             throw Error(option, fmt::format("'{:.40}' is not a packet's number or a range of them", printable(item)),
                         "count from 1, as in 3,17,22-30");

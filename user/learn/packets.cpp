@@ -71,9 +71,8 @@ void Packets::read(const std::string& path) {
 void Packets::add(const Link& link, const Record& record) {
     if (size() == max_packets) throw Error("input", fmt::format("has more than {} packets", max_packets), narrow_it);
     const uint8_t number = number_of(link);
-    const uint32_t captured = record.bytes.size();
-    const Layers layers = links_[number].finder.find({record.bytes.data(), captured, record.length});
-    const uint32_t kept = std::min<size_t>(captured, bytes_to_keep(record.bytes, layers));
+    const Layers layers = links_[number].finder.find(packet_of(record));
+    const uint32_t kept = std::min(record.bytes.size(), bytes_to_keep(record.bytes, layers));
     heads_.push_back({keep(record.bytes.first(kept)), kept, record.length, layers, number});
 }
 

@@ -3,7 +3,6 @@
 #include <linux/bpf.h>
 #include <pcap/dlt.h>
 
-#include "user/filter/live.hpp"
 #include "user/filter/protocols.hpp"
 #include "vm/base/error.hpp"
 
@@ -128,9 +127,10 @@ void Reader::load_cooked_field(Place place, uint8_t size) {
         tag_type(r0);
         return out_.bind(done);
     }
-    const std::string_view twin = place.base ? "" : cooked_field_twin(source_.link.type, place.offset, size);
-    if (twin.empty()) throw Error("filter", "it reads a link header that the kernel does not show");
-    context_field(r0, twin);
+    for (const CookedField& field : cooked_fields(source_.link.type))
+        if (!place.base && place.offset == field.offset && size == field.size && !field.context.empty())
+            return context_field(r0, field.context);
+    throw Error("filter", "it reads a link header that the kernel does not show");
 }
 
 /// A field may lie before the tag, in it or after it, and in any two of those. So it is put together from bytes.
