@@ -103,13 +103,14 @@ void contradictions_are_reported() {
 }
 
 void hidden_things_are_named() {
-    expect_contains(warnings_for("vlan 5", DLT_LINUX_SLL2), "with -y LINUX_SLL");
+    expect_contains(warnings_for("vlan 5", DLT_LINUX_SLL2), "with the link type LINUX_SLL");
     expect_contains(warnings_for("ether[0] = 1", DLT_LINUX_SLL), "write link[...]");
     expect_error([] { warnings_for("ether dst 2:0:0:0:0:1", DLT_LINUX_SLL2); }, "capture on the Ethernet interface");
     expect_error([] { warnings_for("vlan", DLT_RAW); }, "capture on the Ethernet interface");
-    expect_error([] { Expression("vlan").for_interface({DLT_LINUX_SLL2}, 0); }, "with -y LINUX_SLL");
+    expect_error([] { Expression("vlan").for_interface({DLT_LINUX_SLL2}, 0); }, "with the link type LINUX_SLL");
     expect_error([] { Expression("ether[0] = 1").for_hook(cgroup_hook, {1, 0, 0}); }, "use xdp or tc");
-    expect_error([] { Expression("inbound").for_hook(tc_hook, {1, 0, 0}); }, "use -Q in or -Q out");
+    expect_error([] { Expression("inbound").for_hook(tc_hook, {1, 0, 0}); }, "choose the direction by the hook");
+    expect_error([] { Expression("inbound").for_interface({DLT_EN10MB}, 1); }, "use -Q in or -Q out");
     for (const char* text :
          {"vlan", "ether proto 0x8100", "ether[11:2] = 1", "len > 60", "less 99", "atalk[0] = len", "byte 14 = 1"})
         expect(Expression(text).for_hook(xdp_hook, {1, 0, 0}).sees_tags, text);

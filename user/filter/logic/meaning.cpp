@@ -205,7 +205,8 @@ FormulaId Meaning::mean(const Heading& heading, const Clause& clause) {
         return logic.compare(heading.outbound ? Condition::eq : Condition::ne, logic.datum(Datum::packet_type),
                              PACKET_OUTGOING);
     if (source.is_live() && !source.is_cooked())
-        refuse(clause, "only a capture socket in the kernel can test inbound and outbound", "use -Q in or -Q out");
+        refuse(clause, "only a capture socket in the kernel can test inbound and outbound",
+               source.is_kernel() ? "leave it out, and choose the direction by the hook" : "use -Q in or -Q out");
     return mean(Foreign{}, clause);
 }
 
@@ -258,7 +259,7 @@ void Meaning::look_at_tags(const Clause& clause) {
     sees_tags = true;
     if (source.link.type == DLT_LINUX_SLL2 && !source.is_kernel())
         doubt(clause, "libpcap leaves a frame's outer VLAN tag out of LINUX_SLL2",
-              "capture on the interface itself, or with -y LINUX_SLL");
+              "capture on the interface itself, or with the link type LINUX_SLL");
 }
 
 /// A live capture can be made another way. A file is as it is, and may hold what the user wants.
