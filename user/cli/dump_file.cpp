@@ -2,7 +2,6 @@
 #include <pcap/dlt.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "user/capture/capture_set.hpp"
 #include "user/cli/dump.hpp"
@@ -18,12 +17,11 @@ constexpr size_t max_name_list_size = 64 << 20;
 /// A line that is a file's name is taken as it is. Any other loses the spaces around it, and may be a comment.
 void add_listed_names(const std::string& list, std::vector<std::string>& names) {
     Input input(list);
-    std::string text = input.read_all(max_name_list_size);
-    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+    const std::string text = input.read_all(max_name_list_size);
     if (text.find('\0') != text.npos) throw Error(input.name(), "is not a list of names", "-r reads a capture");
     const size_t before = names.size();
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::string line(take_line(rest));
         if (access(line.c_str(), F_OK) == 0)
             names.push_back(line);
         else if (const std::string_view name = line_of(line, 1); !name.empty() && !name.starts_with('#'))

@@ -80,6 +80,8 @@ void list_as_people_save_it() {
     }
     scratch.write("list", "\xef\xbb\xbfone\r\n\r\n# a comment\r\n  two words \t\r\n#3\n four");
     expect_equal(scratch.run(std::string("weir dump -V list") + as_ports).out, "1:1 2:2 3:3 4:4\n");
+    scratch.write("list", "one\rtwo words\r#3\r\n four\r");
+    expect_equal(scratch.run(std::string("weir dump -V list") + as_ports).out, "1:1 2:2 3:3 4:4\n");
 }
 
 void damage_ends_only_its_file() {
