@@ -15,8 +15,9 @@ namespace {
 constexpr size_t files_kept_open = 16;
 
 uint64_t nanoseconds_of(const Record& record) {
-    return record.seconds * uint64_t{1'000'000'000} +
-           record.fraction * uint64_t{record.origin->link.precision == Precision::nano ? 1U : 1000U};
+    const Precision precision = record.origin->link.precision;
+    const uint64_t fractions = record.seconds * fractions_a_second(precision) + record.fraction;
+    return precision == Precision::nano ? fractions : 1000 * fractions;
 }
 
 struct OpenCapture {

@@ -23,14 +23,12 @@ Input::Input(const std::string& path)
 }
 
 void Input::protect_from(int descriptor, std::string_view output_name) const {
-    Protected file;
-    file.add(*this);
-    file.check(descriptor, output_name);
+    Protected(*this).check(descriptor, output_name);
 }
 
 size_t Input::read(std::span<uint8_t> into, const Stop& stop) {
     for (;;) {
-        stop.wait_for_input(descriptor_.get());
+        if (!is_file()) stop.wait_for_input(descriptor_.get());
         if (stop.requested()) return 0;
         const ssize_t size = ::read(descriptor_.get(), into.data(), into.size());
         if (size >= 0) return size;

@@ -13,17 +13,9 @@ Error write_error(std::string_view name) {
     return system_error(name, errno, no_room ? "the output is incomplete: make room, or write elsewhere" : "");
 }
 
-Protected files_of(std::initializer_list<const Input*> inputs) {
-    Protected files;
-    for (const Input* input : inputs)
-        if (input) files.add(*input);
-    return files;
-}
-
 }  // namespace
 
-Output::Output(const std::string& path, const Input* input, const Input* other_input)
-    : Output(path, files_of({input, other_input})) {}
+Output::Output(const std::string& path, const Input* input) : Output(path, input ? Protected(*input) : Protected()) {}
 
 // There is no O_TRUNC, because only the open file can tell for certain whether it is the input.
 Output::Output(const std::string& path, const Protected& inputs)

@@ -12,7 +12,7 @@ namespace {
 
 namespace at = pcapng::at;
 
-constexpr uint64_t nanoseconds_a_second = 1'000'000'000;
+constexpr uint64_t nanoseconds_a_second = fractions_a_second(Precision::nano);
 
 bool holds_packet(uint32_t type) {
     return type == pcapng::packet_block || type == pcapng::simple_packet_block || type == pcapng::old_packet_block;

@@ -77,8 +77,8 @@ Bytes PcapngWriter::block_to_copy(const Record& record) const {
 
 void PcapngWriter::compose(const Record& record, const PacketOrigin& origin, uint32_t number) {
     const Precision precision = origin.link.precision;
-    const uint64_t ticks = record.seconds * uint64_t{precision == Precision::nano ? 1'000'000'000U : 1'000'000U} +
-                           in_precision(record.fraction, contents_.precision, precision);
+    const uint64_t ticks =
+        record.seconds * fractions_a_second(precision) + in_precision(record.fraction, contents_.precision, precision);
     const auto captured = static_cast<uint32_t>(record.bytes.size());
     const auto size = static_cast<uint32_t>(composed_size(captured));
     if (size > pcapng::max_block_size) refuse(record, "is too large for pcapng", "give -w a name ending in .pcap");

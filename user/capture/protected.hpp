@@ -14,6 +14,9 @@ namespace weir {
 /// The files that are being read, which no output may replace, by whatever name.
 class Protected {
 public:
+    Protected() = default;
+    explicit Protected(const Input& input) { add(input); }
+
     void add(const Input& input) {
         if (input.is_file()) files_.emplace(input.status().st_dev, input.status().st_ino);
     }

@@ -8,6 +8,10 @@ namespace weir {
 
 enum class Precision : uint8_t { micro, nano };
 
+constexpr uint64_t fractions_a_second(Precision precision) {
+    return precision == Precision::nano ? 1'000'000'000 : 1'000'000;
+}
+
 constexpr uint32_t in_precision(uint32_t fraction, Precision from, Precision to) {
     return from == to ? fraction : from == Precision::nano ? fraction / 1000 : fraction * 1000;
 }

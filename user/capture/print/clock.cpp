@@ -10,7 +10,7 @@ Clock::Clock(const Link& link, const PrintOptions& options)
       printed_(options.precision) {}
 
 void Clock::print(Text& out, const Record& record) {
-    const Decimal fraction{printed_fraction(record), printed_ == Precision::nano ? 9U : 6U};
+    const Decimal fraction{in_precision(record.fraction, recorded_, printed_), printed_ == Precision::nano ? 9U : 6U};
     switch (style_) {
     case Style::none: return;
     case Style::epoch: return out(record.seconds, '.', fraction, ' ');
@@ -19,11 +19,6 @@ void Clock::print(Text& out, const Record& record) {
     case Style::since_previous:
     case Style::since_first: return print_interval(out, record.seconds, fraction);
     }
-}
-
-uint32_t Clock::printed_fraction(const Record& record) const {
-    if (recorded_ == printed_) return record.fraction;
-    return printed_ == Precision::nano ? record.fraction * 1000 : record.fraction / 1000;
 }
 
 void Clock::print_local(Text& out, uint32_t seconds, Decimal fraction) {
@@ -43,7 +38,7 @@ void Clock::prepare_minute(uint32_t seconds) {
 }
 
 void Clock::print_interval(Text& out, uint32_t seconds, Decimal fraction) {
-    const int64_t ticks_a_second = printed_ == Precision::nano ? 1'000'000'000 : 1'000'000;
+    const auto ticks_a_second = static_cast<int64_t>(fractions_a_second(printed_));
     const int64_t now = seconds * ticks_a_second + fraction.value;
     const int64_t interval = now - origin_.value_or(now);
     if (!origin_ || style_ == Style::since_previous) origin_ = now;

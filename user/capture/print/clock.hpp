@@ -17,7 +17,6 @@ private:
     /// In the order of the number of -t flags.
     enum class Style { time_of_day, none, epoch, since_previous, date_and_time, since_first };
 
-    uint32_t printed_fraction(const Record& record) const;
     void print_local(Text& out, uint32_t seconds, Decimal fraction);
     void print_interval(Text& out, uint32_t seconds, Decimal fraction);
     void prepare_minute(uint32_t seconds);

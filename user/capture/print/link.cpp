@@ -170,7 +170,8 @@ uint32_t print_loopback(Decoder& decoder, Slice frame) {
     const PrintPacket print = printer_of(type);
     if (decoder.options.link_header || !print) {
         const std::string_view name = name_of(ethertypes, type);
-        decoder.options.quiet&& print ? decoder.out(name) : decoder.out("AF ", name, " (", family, ')');
+        const bool is_brief = decoder.options.quiet && print;
+        is_brief ? decoder.out(name) : decoder.out("AF ", name, " (", family, ')');
         decoder.out(", length ", frame.length(), ": ");
     }
     if (print) print(decoder, frame.from(header_size));
