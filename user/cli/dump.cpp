@@ -3,8 +3,10 @@
 #include <pcap/dlt.h>
 
 #include "user/capture/interface_list.hpp"
+#include "user/capture/output.hpp"
 #include "user/cli/commands.hpp"
 #include "user/filter/expression_file.hpp"
+#include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::cli {
@@ -24,6 +26,26 @@ void print_code_without_source(const DumpOptions& options) {
 }
 
 }  // namespace
+
+void print(std::string_view text) { Output("-").write(text); }
+
+void warn(std::string_view text) { note("weir: warning: {}", text); }
+
+std::string packets(uint64_t count) { return fmt::format("{} packet{}", count, count == 1 ? "" : "s"); }
+
+void warn_of_depth(uint64_t too_deep) {
+    if (too_deep > 0) warn(fmt::format("{} had more tags or headers than weir looks through", packets(too_deep)));
+}
+
+Expression expression_of(const DumpOptions& options) {
+    return Expression(
+        options.expression,
+        {.literal = options.literal, .optimise = options.optimise, .engine = options.engine, .warn = warn});
+}
+
+void print_code(const DumpOptions& options, pcap& source) {
+    print(classic::print_listing(compile_literal(options.expression, source, options.optimise), *options.listing));
+}
 
 int dump_command(int argc, char** argv) {
     DumpOptions options = parse_dump_options(argc, argv);

@@ -28,6 +28,8 @@ void warn(std::string_view text);
 
 /// Such as "1 packet".
 std::string packets(uint64_t count);
+/// Unless there were no such packets.
+void warn_of_depth(uint64_t too_deep);
 
 /// The expression as the flags have it, with its warnings going to stderr.
 Expression expression_of(const DumpOptions& options);
@@ -37,7 +39,7 @@ void print_code(const DumpOptions& options, pcap& source);
 /// The last step before packets flow, so that no mistake on the command line costs the file that -w names.
 Delivery open_delivery(const DumpOptions& options, const CaptureContents& contents, const Protected& inputs);
 /// The same, for the packets of an open handle.
-Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length, const Input* input);
+Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length);
 
 /// The packets before a failure count as much as any, so they are written out and reported before it is.
 void run(const DumpOptions& options, Delivery& delivery, const Stop& stop, const std::function<void()>& produce,

@@ -1,8 +1,9 @@
+// Where `weir dump` sends its packets.
+
 #include "user/capture/interface_list.hpp"
 #include "user/capture/rotation.hpp"
 #include "user/capture/text_writer.hpp"
 #include "user/cli/dump.hpp"
-#include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::cli {
@@ -21,22 +22,6 @@ std::unique_ptr<Sink> open_capture_output(const DumpOptions& options, const Capt
 
 }  // namespace
 
-void print(std::string_view text) { Output("-").write(text); }
-
-void warn(std::string_view text) { note("weir: warning: {}", text); }
-
-std::string packets(uint64_t count) { return fmt::format("{} packet{}", count, count == 1 ? "" : "s"); }
-
-Expression expression_of(const DumpOptions& options) {
-    return Expression(
-        options.expression,
-        {.literal = options.literal, .optimise = options.optimise, .engine = options.engine, .warn = warn});
-}
-
-void print_code(const DumpOptions& options, pcap& source) {
-    print(classic::print_listing(compile_literal(options.expression, source, options.optimise), *options.listing));
-}
-
 Delivery open_delivery(const DumpOptions& options, const CaptureContents& contents, const Protected& inputs) {
     if (options.user) become_user(*options.user);
     Delivery delivery(options.limit);
@@ -45,12 +30,10 @@ Delivery open_delivery(const DumpOptions& options, const CaptureContents& conten
     return delivery;
 }
 
-Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length, const Input* input) {
-    Protected inputs;
-    if (input) inputs.add(*input);
+Delivery open_delivery(const DumpOptions& options, pcap& source, uint32_t snap_length) {
     const std::string& typed = options.interface.name;
     Delivery delivery = open_delivery(
-        options, CaptureContents::of(source, snap_length, options.output ? interface_name(typed) : typed), inputs);
+        options, CaptureContents::of(source, snap_length, options.output ? interface_name(typed) : typed), {});
     delivery.flush();  // The file is valid, or its disk is known to be full, before the capture starts.
     return delivery;
 }

@@ -63,7 +63,7 @@ void LinkFilters::report() const {
             warn(fmt::format("left out {} of link type {}, which the expression does not suit: {}",
                              packets(unsuited->left_out()), describe_link_type(key.first), unsuited->why().what()));
     }
-    if (too_deep > 0) warn(fmt::format("{} had more tags or headers than weir looks through", packets(too_deep)));
+    warn_of_depth(too_deep);
 }
 
 }  // namespace weir::cli

@@ -60,7 +60,7 @@ void dump_at_hook(const DumpOptions& options) {
     DumpOptions without_text = options;
     without_text.count = true;
     const PcapHandle source = open_dead_handle(DLT_EN10MB, capture.snap_length());
-    Delivery delivery = open_delivery(without_text, *source, capture.snap_length(), nullptr);
+    Delivery delivery = open_delivery(without_text, *source, capture.snap_length());
     if (options.prints()) delivery.add(std::make_unique<VerdictWriter>(capture, link_of(*source), options.print));
     note("listening on {}, hook {}, link-type {}, snapshot length {} bytes", printable(wanted.name), *options.hook,
          describe_link_type(DLT_EN10MB), capture.snap_length());

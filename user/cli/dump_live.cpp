@@ -12,9 +12,9 @@ namespace {
 void announce(const DumpOptions& options, const InterfaceOptions& opened, LiveCapture& capture) {
     const Interface& interface = capture.interface();
     const int link_type = link_of(interface.handle()).type;
-    if (!interface.warning().empty()) note("weir: warning: {}", printable(interface.warning()));
+    if (!interface.warning().empty()) warn(printable(interface.warning()));
     if (!capture.why_in_userland().empty())
-        note("weir: warning: filtering in userland, which is slower: {}", capture.why_in_userland());
+        warn("filtering in userland, which is slower: " + capture.why_in_userland());
     if (opened.link_type) note("weir: data link type {}", link_type_name(link_type));
     const bool is_terse = options.print.verbose == 0 && !options.output;
     if (is_terse) note("weir: verbose output suppressed, use -v[v]... for full protocol decode");
@@ -27,7 +27,7 @@ void report_statistics(uint64_t captured, const InterfaceStatistics& statistics,
     note("{} received by filter", packets(statistics.received));
     note("{} dropped by kernel", packets(statistics.dropped_by_kernel));
     if (statistics.dropped_by_interface > 0) note("{} dropped by interface", packets(statistics.dropped_by_interface));
-    if (too_deep > 0) warn(fmt::format("{} had more tags or headers than weir looks through", packets(too_deep)));
+    warn_of_depth(too_deep);
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ void dump_interface(const DumpOptions& options) {
 
     LiveCapture capture(wanted, expression_of(options));
     Interface& interface = capture.interface();
-    Delivery delivery = open_delivery(options, interface.handle(), capture.snap_length(), nullptr);
+    Delivery delivery = open_delivery(options, interface.handle(), capture.snap_length());
     Stop stop;
     const StopOnSignals signals(stop);
     interface.start();
