@@ -123,7 +123,6 @@ void ElfFile::read_symbols(const Section& table, const Section& names) {
         if (entry.st_value > section.size || entry.st_size > section.size - entry.st_value)
             damaged(file_, "the symbol {} lies outside {}", symbol.name, section.name);
         section.symbols.push_back(&symbol);
-        if (section.role != Role::code) variables_.emplace(std::pair(section.index, symbol.name), &symbol);
     }
 }
 
@@ -143,11 +142,6 @@ void ElfFile::read_relocations(const Section& table, bool has_addends, Section& 
 const Section* ElfFile::find_section(std::string_view name) const {
     const auto found = section_names_.find(name);
     return found == section_names_.end() ? nullptr : &sections_[found->second];
-}
-
-const Symbol* ElfFile::find_variable(const Section& section, std::string_view name) const {
-    const auto found = variables_.find({section.index, name});
-    return found == variables_.end() ? nullptr : found->second;
 }
 
 }  // namespace weir::object

@@ -55,9 +55,8 @@ public:
     const std::vector<Section>& sections() const { return sections_; }
     Reader reader(const Section& section) const { return {section.bytes, file_, section.name}; }
 
-    /// These give null if there is none.
+    /// Null if there is none.
     const Section* find_section(std::string_view name) const;
-    const Symbol* find_variable(const Section& section, std::string_view name) const;
 
 private:
     const Section& linked_section(uint64_t index) const;
@@ -68,7 +67,6 @@ private:
     std::vector<Section> sections_;
     std::vector<Symbol> symbols_;
     std::map<std::string_view, uint32_t> section_names_;
-    std::map<std::pair<uint32_t, std::string_view>, const Symbol*> variables_;
 };
 
 }  // namespace weir::object

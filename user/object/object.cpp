@@ -12,7 +12,8 @@ Object read_object(Bytes bytes, std::string_view file, const ObjectOptions& opti
     const ElfFile elf(bytes, file);
     Object result;
     if (const Section* licence = elf.find_section("license")) result.licence = displayed(text_of(licence->bytes));
-    if (const Section* btf = elf.find_section(".BTF")) result.types = std::make_shared<const Types>(elf, *btf);
+    if (const Section* btf = elf.find_section(".BTF"))
+        result.types = std::make_shared<const Types>(btf->bytes, elf.sections(), file);
     const Types* types = result.types.get();
 
     Routines routines(elf);

@@ -11,8 +11,15 @@ using namespace object;
 /// Reads each record once, for the table of types and for the kernel's copy.
 class Types::Parser {
 public:
-    Parser(Types& result, const ElfFile& elf, Reader records)
-        : result_(result), elf_(elf), records_(records), strings_(result.strings_, elf.file(), "BTF's strings") {}
+    Parser(Types& result, std::span<const Section> sections, Reader records, std::string_view file)
+        : result_(result), file_(file), records_(records), strings_(result.strings_, file, "BTF's strings") {
+        for (const Section& section : sections) {
+            sections_named_.emplace(section.name, &section);
+            if (section.role == Section::Role::code) continue;
+            for (const Symbol* symbol : section.symbols)
+                variable_offsets_.emplace(std::pair(&section, symbol->name), symbol->location.offset);
+        }
+    }
 
     void parse() {
         result_.types_.emplace_back();
@@ -29,9 +36,7 @@ public:
     }
 
 private:
-    [[noreturn]] void fail(TypeId id, std::string_view cause) const {
-        damaged(elf_.file(), "BTF type {} {}", id, cause);
-    }
+    [[noreturn]] void fail(TypeId id, std::string_view cause) const { damaged(file_, "BTF type {} {}", id, cause); }
     [[noreturn]] void fail(std::string_view cause) const { fail(result_.count(), cause); }
 
     void check_id(TypeId user, TypeId id) const {
@@ -54,7 +59,7 @@ private:
         type.members = members;
 
         const Bytes whole = start.first(start.size() - records_.rest().size());
-        const Section* section = type.kind == BtfType::Kind::section ? elf_.find_section(type.name) : nullptr;
+        const Section* section = type.kind == BtfType::Kind::section ? section_named(type.name) : nullptr;
         if (section && section->size != 0) {
             size_section(type, record, *section, members);
         } else if (type.kind == BtfType::Kind::section || is_extern(record, whole)) {
@@ -65,6 +70,11 @@ private:
             result_.btf_.insert(result_.btf_.end(), whole.begin(), whole.end());
         }
         result_.types_.push_back(type);
+    }
+
+    const Section* section_named(std::string_view name) const {
+        const auto found = sections_named_.find(name);
+        return found == sections_named_.end() ? nullptr : found->second;
     }
 
     static bool is_extern(const btf_type& record, Bytes whole) {
@@ -169,8 +179,8 @@ private:
         for (auto [section, variables, position] : sections_) {
             for (Member& member : variables) {
                 member.name = result_[member.type].name;
-                if (const Symbol* symbol = elf_.find_variable(*section, member.name))
-                    member.bit_offset = symbol->location.offset * 8;
+                if (const auto known = variable_offsets_.find({section, member.name}); known != variable_offsets_.end())
+                    member.bit_offset = known->second * 8;
             }
             std::ranges::sort(variables, {}, [](const Member& it) { return std::pair(it.bit_offset, it.type); });
             for (Member& member : variables) {
@@ -225,24 +235,26 @@ private:
     };
 
     Types& result_;
-    const ElfFile& elf_;
+    std::string_view file_;
     Reader records_;
     Reader strings_;
+    std::map<std::string_view, const Section*> sections_named_;
+    std::map<std::pair<const Section*, std::string_view>, uint64_t> variable_offsets_;
     std::vector<PlacedSection> sections_;
     std::vector<uint8_t> heights_;  ///< 0 until a type is measured.
 };
 
-Types::Types(const ElfFile& elf, const Section& btf) : section_types_(elf.sections().size()) {
-    const Reader whole = elf.reader(btf);
+Types::Types(Bytes btf, std::span<const Section> sections, std::string_view file) : section_types_(sections.size()) {
+    const Reader whole(btf, file, ".BTF");
     auto header = Reader(whole).read<btf_header>();
     if (header.magic != BTF_MAGIC || header.version != BTF_VERSION || header.hdr_len < sizeof header)
-        damaged(elf.file(), "{} does not start as BTF does", btf.name);
+        damaged(file, ".BTF does not start as BTF does");
     const Bytes strings = whole.slice(uint64_t{header.hdr_len} + header.str_off, header.str_len).rest();
     strings_.assign(strings.begin(), strings.end());
 
-    btf_.reserve(btf.bytes.size());
+    btf_.reserve(btf.size());
     btf_.resize(sizeof header);
-    Parser(*this, elf, whole.slice(uint64_t{header.hdr_len} + header.type_off, header.type_len)).parse();
+    Parser(*this, sections, whole.slice(uint64_t{header.hdr_len} + header.type_off, header.type_len), file).parse();
 
     header.hdr_len = sizeof header;
     header.type_off = 0;

@@ -9,7 +9,6 @@
 namespace weir {
 
 namespace object {
-class ElfFile;
 struct Section;
 }  // namespace object
 
@@ -62,8 +61,9 @@ class Types {
 public:
     static constexpr unsigned max_depth = 64;
 
-    /// Throws an `Error` if they are damaged. It keeps nothing of its arguments.
-    Types(const object::ElfFile& elf, const object::Section& btf);
+    /// Throws an `Error` if they are damaged. `sections` give the sizes of global data and the places of its variables,
+    /// which clang leaves out. It keeps nothing of its arguments.
+    Types(Bytes btf, std::span<const object::Section> sections, std::string_view file);
     Types(const Types&) = delete;
     Types& operator=(const Types&) = delete;
 
@@ -76,7 +76,7 @@ public:
         return types_[id];
     }
 
-    /// The type of the ELF section with that index, or 0.
+    /// The type of the section with that index, or 0.
     TypeId of_section(uint32_t index) const { return section_types_[index]; }
     /// The table that names, and the text of .BTF.ext, are offsets into.
     Bytes strings() const { return strings_; }
