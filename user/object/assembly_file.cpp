@@ -69,8 +69,7 @@ MapSpec read_map_line(Scanner& in, const Maps& earlier) {
 }
 
 std::string map_line(const MapSpec& map) {
-    const MapKind* kind = map_kind(map.type);
-    std::string line = fmt::format(".map {} {}", map.name, kind ? std::string(kind->name) : std::to_string(map.type));
+    std::string line = fmt::format(".map {} {}", map.name, object::type_name_of(map));
     for (const auto& [name, field] : numeric_attributes)
         if (map.*field != 0) line += fmt::format(" {} {}", name, map.*field);
     if (map.lock_offset) line += fmt::format(" lock {}", *map.lock_offset);

@@ -48,6 +48,21 @@ std::optional<std::vector<uint8_t>> from_hex(std::string_view text);
 std::string escape(Bytes bytes);
 std::optional<std::vector<uint8_t>> unescape(std::string_view text);
 
+/// Names come from the object, and JSON holds only valid UTF-8.
+inline std::string json_name(std::string_view name) { return escape(bytes_of(name)); }
+
+/// The fields of anonymous members count as their parent's, as they do in C.
+template <class Visit>
+void for_each_named(const Field& field, const Visit& visit) {
+    for (const Member& member : field.type().members) {
+        const Field inner = field.member(member);
+        if (!member.name.empty())
+            visit(json_name(member.name), inner);
+        else if (inner.type().has_fields())
+            for_each_named(inner, visit);
+    }
+}
+
 /// 4 bytes are IPv4, 6 are Ethernet and 16 are IPv6.
 constexpr bool is_address_size(size_t size) { return size == 4 || size == 6 || size == 16; }
 std::string address_text(Bytes bytes);

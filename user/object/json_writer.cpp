@@ -9,10 +9,10 @@
 namespace weir {
 namespace {
 
-/// `escape` leaves only printable ASCII.
-void append_quoted(std::string& text, Bytes bytes) {
+/// Requires printable ASCII, which is all that `escape` leaves.
+void append_quoted(std::string& text, std::string_view plain) {
     text += '"';
-    for (const char letter : object::escape(bytes)) {
+    for (const char letter : plain) {
         if (letter == '"' || letter == '\\') text += '\\';
         text += letter;
     }
@@ -25,7 +25,7 @@ void append_number(std::string& text, std::integral auto number) {
 }
 
 void append_other(std::string& text, const object::Field& field, Bytes whole) {
-    if (field.is_string()) return append_quoted(text, field.bytes(whole));
+    if (field.is_string()) return append_quoted(text, object::escape(field.bytes(whole)));
     if (field.is_word() && field.name_of(field.read(whole)).empty())
         return field.type().is_signed ? append_number(text, static_cast<int64_t>(field.read(whole)))
                                       : append_number(text, field.read(whole));
@@ -58,7 +58,12 @@ void JsonWriter::add(const object::Field& field) {
     };
     if (type.has_fields() && type.name != "in6_addr") {
         rest_ += '{';
-        add_members(field);
+        for_each_named(field, [&](const std::string& name, const object::Field& inner) {
+            append_quoted(rest_, name);
+            rest_ += ':';
+            add(inner);
+            rest_ += ',';
+        });
         close('}');
     } else if (type.kind == BtfType::Kind::array && !field.is_string()) {
         rest_ += '[';
@@ -73,20 +78,6 @@ void JsonWriter::add(const object::Field& field) {
                           : field.is_big_endian() ? big_endian
                                                   : little_endian,
                           static_cast<uint32_t>(field.bit_offset / 8), type.size, field});
-    }
-}
-
-void JsonWriter::add_members(const object::Field& field) {
-    for (const Member& member : field.type().members) {
-        const object::Field inner = field.member(member);
-        if (member.name.empty()) {
-            if (inner.type().has_fields()) add_members(inner);
-            continue;
-        }
-        append_quoted(rest_, bytes_of(member.name));
-        rest_ += ':';
-        add(inner);
-        rest_ += ',';
     }
 }
 

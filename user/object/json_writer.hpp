@@ -25,7 +25,6 @@ private:
     };
 
     void add(const object::Field& field);
-    void add_members(const object::Field& field);
 
     std::vector<Step> steps_;
     std::string rest_;  ///< What follows the last step.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "user/object/field.hpp"
+#include "user/object/map_table.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -37,7 +38,7 @@ public:
     /// Types come before sizes, since a field says more than a total does.
     void run() const {
         const MapSpec &a = *first_.spec, &b = *second_.spec;
-        compare("its type", kind_name(a), kind_name(b));
+        compare("its type", object::type_name_of(a), object::type_name_of(b));
         compare_formats("key", key_format(first_.types, a), key_format(second_.types, b));
         compare_formats("value", value_format(first_.types, a), value_format(second_.types, b));
         compare("max_entries", a.max_entries, b.max_entries);
@@ -47,10 +48,6 @@ public:
     }
 
 private:
-    static std::string kind_name(const MapSpec& map) {
-        const MapKind* kind = map_kind(map.type);
-        return kind ? std::string(kind->name) : std::to_string(map.type);
-    }
     static std::string lock_of(const MapSpec& map) {
         return map.lock_offset ? fmt::format("at byte {}", *map.lock_offset) : "missing";
     }

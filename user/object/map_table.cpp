@@ -56,6 +56,11 @@ void MapTable::add_member(MapIndex container, uint64_t key, std::string_view nam
     map.members.push_back({static_cast<uint32_t>(key), displayed(name)});
 }
 
+std::string type_name_of(const MapSpec& map) {
+    const MapKind* kind = map_kind(map.type);
+    return kind ? std::string(kind->name) : std::to_string(map.type);
+}
+
 bool holds_maps(const MapSpec& map) {
     const MapKind* kind = map_kind(map.type);
     return kind && kind->element == MapKind::Element::map;

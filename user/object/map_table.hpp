@@ -27,6 +27,8 @@ private:
     std::map<Location, MapIndex> definitions_;
 };
 
+/// Such as "hash", or its number if weir does not model it.
+std::string type_name_of(const MapSpec& map);
 bool holds_maps(const MapSpec& map);
 /// For a map that does not come from an object, where these hold by construction. Null if there is none.
 const char* flaw_in_layout(const MapSpec& map);

@@ -13,21 +13,6 @@ namespace {
 using namespace object;
 using Json = nlohmann::ordered_json;
 
-/// Names come from the object, and JSON holds only valid UTF-8.
-std::string json_name(std::string_view name) { return escape(bytes_of(name)); }
-
-/// The fields of anonymous members count as their parent's, as they do in C.
-template <class Visit>
-void for_each_named(const Field& field, const Visit& visit) {
-    for (const Member& member : field.type().members) {
-        const Field inner = field.member(member);
-        if (!member.name.empty())
-            visit(json_name(member.name), inner);
-        else if (inner.type().has_fields())
-            for_each_named(inner, visit);
-    }
-}
-
 Json word_json(const Field& field, uint64_t value) {
     if (const std::string_view name = field.name_of(value); !name.empty())
         return field.type().kind == BtfType::Kind::boolean ? Json(value != 0) : Json(json_name(name));
