@@ -122,9 +122,9 @@ void hidden_things_are_named() {
 void a_packet_is_explained() {
     const std::string frame = frame_of(traffic::Shape{{{7}}, 0x86dd, {0}});
     const Expression expression("(port 22 or 23 or tcp[13] & 16 != 0 or tcp[20] = 1 or udp[0] = 1) and not vlan 8");
-    expect_equal(
-        expression.for_file({DLT_EN10MB}, 65'535)->explain({.length = 100, .bytes = bytes_of(frame)}),
-        R"(It does not match. It has 86 of its 100 bytes, vlan 7, type 0x86dd, 2001:db8::1 > 2001:db8::2, protocol 6, port 40000 > 80.
+    expect_equal(expression.for_file({DLT_EN10MB}, 65'535)->explain({.length = 100, .bytes = bytes_of(frame)}),
+                 "It does not match. It has 86 of its 100 bytes, vlan 7, type 0x86dd, "
+                 R"(2001:db8::1 > 2001:db8::2, protocol 6, port 40000 > 80.
 false  (port 22 or 23 or tcp[13] & 16 != 0 or tcp[20] = 1 or udp[0]...
 false    port 22 or 23 or tcp[13] & 16 != 0 or tcp[20] = 1 or udp[0] ...
 false      port 22  (or any of the 1 like it)
