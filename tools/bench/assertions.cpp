@@ -1,29 +1,25 @@
 // What an assertion in a program costs while it holds.
 #include <fmt/core.h>
 
+#include "tools/bench/corpus.hpp"
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/sections.hpp"
 #include "user/object/assertion_records.hpp"
-#include "user/object/program_file.hpp"
 #include "vm/base/error.hpp"
-#include "vm/jit/instance.hpp"
 
 namespace weir::bench {
 
 void measure_assertions(const Workshop& workshop, Summary& summary) {
     constexpr double in_each_program = 16;
-    const std::filesystem::path file = workshop.weir().parent_path() / "bench-programs/assertions.o";
-    const Object object = read_object(bytes_of(read_text(file)), file.string());
+    const Object object = object_in(workshop.built("bench-programs/assertions.o"));
     const Workload workload;
     const Packet frame = workload.batch()[0];
     const auto maps = std::make_shared<MapStore>(object.maps);
 
     std::vector<Contender> contenders;
     for (const Object::Entry& entry : object.programs) {
-        const Verified program = std::get<Verified>(judge(entry));
-        const auto instance = std::make_shared<Instance>(std::vector{program}, maps);
-        contenders.push_back(
-            {[instance, &workload](uint32_t* out) { instance->run(0, workload.batch(), workload.times_ns(), out); }});
+        const Verified program = verified(entry);
+        contenders.push_back({jit_run(program, workload, maps)});
         contenders.push_back(
             {kernel_obstacle().empty() ? kernel_run(program, *maps, {frame.data, frame.captured}) : nullptr});
     }

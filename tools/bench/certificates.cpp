@@ -1,11 +1,7 @@
 // Checking a certificate, against verifying without one.
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "tools/bench/corpus.hpp"
-#include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
+#include "tools/bench/timing.hpp"
 #include "vm/base/error.hpp"
 #include "vm/verify/certificate.hpp"
 #include "vm/verify/observer.hpp"
@@ -48,7 +44,7 @@ Checked certify_and_check(const Program& program) {
         if (!std::holds_alternative<Verified>(check(program, take_certificate(left, program.name))))
             throw Error(program.name, "its own certificate fails");
     };
-    return {best_of(3, [&] { return microseconds_for(check_once); }), bytes.size()};
+    return {best_microseconds(3, check_once), bytes.size()};
 }
 
 void compare_with_verifying(const Corpus& corpus, Summary& summary) {
@@ -69,27 +65,15 @@ void compare_with_verifying(const Corpus& corpus, Summary& summary) {
     summary.note("The same, by their total times", verifying / checking, "x");
 }
 
-void measure_checker_growth(Summary& summary) {
-    Table table("Certificates: growth, on a chain of checks and branches", {"ms", "us each"});
-    std::vector<double> paces;
-    for (Pc size = 1000; size <= max_program_size; size *= 10) {
-        const Program program = chain_of(size);
-        const double microseconds = certify_and_check(program).microseconds;
-        paces.push_back(microseconds / program.slots.size());
-        table.add({microseconds / 1000, paces.back()}, fmt::format("{} instructions", program.slots.size()));
-    }
-    summary.note("Checking an instruction, among a million", paces.back(), " us");
-    summary.note("The same, over the time among a thousand", paces.back() / paces.front(), "x");
-}
-
 }  // namespace
 
 void measure_certificates(const Workshop& workshop, Summary& summary) {
     const auto samples = location("SAMPLES");
-    const Corpus packaged = joined(judge_all(workshop.filters()), judge_all(objects_in(xdp_tools_folder)));
+    const Corpus packaged = joined(judge_all(workshop.filters()), judge_all(xdp_tools_objects()));
     compare_with_verifying(joined(packaged, samples ? judge_all(real_samples(*samples)) : Corpus{}), summary);
     if (!samples) summary.not_measured("Certificates of public programs", "set SAMPLES to a copy of vbpf/ebpf-samples");
-    measure_checker_growth(summary);
+    const auto checking = [](const Object::Entry& entry) { return certify_and_check(entry.program).microseconds; };
+    measure_growth("Checking", checking, summary);
 }
 
 }  // namespace weir::bench

@@ -1,49 +1,16 @@
 #include "tools/bench/corpus.hpp"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
-#include "tools/bench/race.hpp"
+#include "tools/bench/timing.hpp"
 #include "tools/bench/workshop.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::bench {
+namespace {
 
-std::string Judged::name() const {
-    return printable(
-        fmt::format("{}/{} {}", file.parent_path().filename().string(), file.filename().string(), entry->program.name));
-}
-
-double verify_microseconds(const Object::Entry& entry) {
-    return best_of(3, [&] { return microseconds_for([&] { judge(entry); }); });
-}
-
-Corpus judge_all(const std::vector<std::filesystem::path>& files) {
-    Corpus corpus;
-    for (const std::filesystem::path& file : files) try {
-            const auto object = std::make_shared<const Object>(read_object(bytes_of(read_text(file)), file.string()));
-            for (const Object::Entry& entry : object->programs)
-                if (entry.program.hook)
-                    corpus.push_back({file, object, &entry, judge(entry), verify_microseconds(entry)});
-        } catch (const Error& error) {
-            fmt::print("  Not counted, because it cannot be read: {}\n", error.what());
-        }
-    return corpus;
-}
-
-std::vector<std::filesystem::path> real_samples(const std::filesystem::path& folder) {
-    std::vector<std::filesystem::path> files = objects_in(folder);
-    std::erase_if(files, [&](const std::filesystem::path& file) {
-        const std::filesystem::path project = *file.lexically_relative(folder).begin();
-        return project == "build" || project == "invalid";
-    });
-    return files;
-}
-
-Corpus joined(Corpus first, const Corpus& second) {
-    for (const Judged& program : second) first.push_back(program);
-    return first;
-}
-
+/// Length checks, packet reads, branches and spills.
 Program chain_of(Pc instructions) {
     using enum AluOp;
     using enum Width;
@@ -62,6 +29,75 @@ Program chain_of(Pc instructions) {
     }
     code.emplace_back(Exit{});
     return {.name = "chain", .hook = &xdp_hook, .slots = encode(code)};
+}
+
+}  // namespace
+
+Object object_in(const std::filesystem::path& file, const ObjectOptions& options) {
+    return read_object(bytes_of(Input(file).read_all(max_program_file_size)), file.string(), options);
+}
+
+Verified verified(const Object::Entry& entry) {
+    Judgement judgement = judge(entry);
+    if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Error(entry.program.name, refusal->cause);
+    return std::get<Verified>(std::move(judgement));
+}
+
+std::string Judged::name() const {
+    return printable(
+        fmt::format("{}/{} {}", file.parent_path().filename().string(), file.filename().string(), entry->program.name));
+}
+
+double verify_microseconds(const Object::Entry& entry) {
+    return best_microseconds(3, [&] { judge(entry); });
+}
+
+Corpus judge_all(const std::vector<std::filesystem::path>& files) {
+    Corpus corpus;
+    for (const std::filesystem::path& file : files) try {
+            const auto object = std::make_shared<const Object>(object_in(file));
+            for (const Object::Entry& entry : object->programs)
+                if (entry.program.hook)
+                    corpus.push_back({file, object, &entry, judge(entry), verify_microseconds(entry)});
+        } catch (const Error& error) {
+            fmt::print("  Not counted, because it cannot be read: {}\n", error.what());
+        }
+    return corpus;
+}
+
+std::vector<std::filesystem::path> real_samples(const std::filesystem::path& folder) {
+    std::vector<std::filesystem::path> files = objects_in(folder);
+    std::erase_if(files, [&](const std::filesystem::path& file) {
+        const std::filesystem::path project = *file.lexically_relative(folder).begin();
+        return project == "build" || project == "invalid";
+    });
+    return files;
+}
+
+std::vector<std::filesystem::path> xdp_tools_objects() {
+    utsname system{};
+    uname(&system);
+    return objects_in(fmt::format("/usr/lib/{}-linux-gnu/bpf", system.machine));
+}
+
+Corpus joined(Corpus first, const Corpus& second) {
+    for (const Judged& program : second) first.push_back(program);
+    return first;
+}
+
+void measure_growth(std::string_view doing, const std::function<double(const Object::Entry&)>& microseconds_to_prove,
+                    Summary& summary) {
+    Table table(fmt::format("{}: growth, on a chain of checks and branches", doing), {"ms", "us each"});
+    std::vector<double> paces;
+    for (Pc size = 1000; size <= max_program_size; size *= 10) {
+        const Object::Entry entry{.program = chain_of(size)};
+        verified(entry);
+        const double microseconds = microseconds_to_prove(entry);
+        paces.push_back(microseconds / entry.program.slots.size());
+        table.add({microseconds / 1000, paces.back()}, fmt::format("{} instructions", entry.program.slots.size()));
+    }
+    summary.note(fmt::format("{} an instruction, among a million", doing), paces.back(), " us");
+    summary.note("The same, over the time among a thousand", paces.back() / paces.front(), "x");
 }
 
 }  // namespace weir::bench

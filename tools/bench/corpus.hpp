@@ -1,13 +1,17 @@
-// The programs on which proofs are timed.
+// The programs that are timed.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
+#include "tools/bench/report.hpp"
 #include "user/object/program_file.hpp"
 
 namespace weir::bench {
 
-constexpr const char* xdp_tools_folder = "/usr/lib/x86_64-linux-gnu/bpf";
+Object object_in(const std::filesystem::path& file, const ObjectOptions& options = {});
+/// Throws an `Error` if it is refused.
+Verified verified(const Object::Entry& entry);
 
 struct Judged {
     std::filesystem::path file;
@@ -27,9 +31,12 @@ double verify_microseconds(const Object::Entry& entry);
 Corpus judge_all(const std::vector<std::filesystem::path>& files);
 /// Without the samples that are unsafe or damaged on purpose.
 std::vector<std::filesystem::path> real_samples(const std::filesystem::path& folder);
+/// Those of Debian's package.
+std::vector<std::filesystem::path> xdp_tools_objects();
 Corpus joined(Corpus first, const Corpus& second);
 
-/// A chain of length checks, packet reads, branches and spills, in which every link triples the number of paths.
-Program chain_of(Pc instructions);
+/// Times a proof on ever longer programs, in which every few instructions triple the number of paths.
+void measure_growth(std::string_view doing, const std::function<double(const Object::Entry&)>& microseconds_to_prove,
+                    Summary& summary);
 
 }  // namespace weir::bench

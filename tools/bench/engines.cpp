@@ -86,7 +86,7 @@ void measure_filter(const std::string& expression, const Workload& workload, boo
     for (const Variant& variant : variants) contenders.push_back({weir_run(variant, program, workload)});
     Contender& reference = contenders[2];
     reference.rounds = 1;
-    race(contenders);
+    const std::vector<Figure> times = race(contenders);
 
     check_against_libpcap(expression, reference, contenders[0], workload.batch(), all_tagged);
     for (size_t i = 2; const Variant& variant : variants)
@@ -99,10 +99,7 @@ void measure_filter(const std::string& expression, const Workload& workload, boo
     if (!dpdk.compiled()) label += " [DPDK refuses it]";
     if (const size_t wrong = contenders[1].disagreements(contenders[0]))
         label += fmt::format(" [DPDK is wrong on {} packets]", wrong);
-
-    std::vector<Figure> figures(contenders.size());
-    std::ranges::transform(contenders, figures.begin(), &Contender::nanoseconds);
-    table.add(figures, label);
+    table.add(times, label);
 }
 
 void measure_on(std::string_view traffic_name, const traffic::Mix& mix, Summary& summary) {

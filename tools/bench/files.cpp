@@ -18,7 +18,8 @@ constexpr Sample snapped_to_convert{"96-byte", 3'000'000, {.snap_length = 96}};
 constexpr Sample to_compress{"to-compress", 40'000};
 
 /// Milliseconds of each one's fastest round. They take turns.
-std::vector<double> fastest_of(const Workshop& workshop, const std::vector<Command>& commands, int rounds = 3) {
+std::vector<double> fastest_of(const Workshop& workshop, const std::vector<Command>& commands) {
+    constexpr int rounds = 3;
     std::vector<double> times(commands.size(), INFINITY);
     for (int round = 0; round < rounds; ++round)
         for (size_t i = 0; i < commands.size(); ++i) {
@@ -38,19 +39,12 @@ void require_same_count(const Workshop& workshop, const std::string& plain, cons
         throw Error(other, fmt::format("weir's count differs from the plain file's for \"{}\"", filter));
 }
 
-/// One program writes both, since how a file was written decides how the page cache holds it.
-std::string converted_by_editcap(const Workshop& workshop, const Sample& sample, const std::string& format) {
-    const std::string copy = workshop.temporary("converted." + format);
-    workshop.run({"editcap", "-F", format, workshop.file_of(sample), copy});
-    workshop.run({"sync", copy});
-    return copy;
-}
-
 void measure_pcapng(const Workshop& workshop, Summary& summary, const Sample& sample) {
-    const std::string pcap = converted_by_editcap(workshop, sample, "pcap");
-    const std::string pcapng = converted_by_editcap(workshop, sample, "pcapng");
+    const std::string pcap = workshop.file_of(sample), pcapng = workshop.temporary("converted.pcapng");
+    workshop.run({"editcap", "-F", "pcapng", pcap, pcapng});
+    workshop.settle(pcapng);
     const double growth = static_cast<double>(std::filesystem::file_size(pcapng)) / std::filesystem::file_size(pcap);
-    Table table(fmt::format("pcapng, {:.2f} times the size: ms to count in {}", growth, workshop.prepare(sample)),
+    Table table(fmt::format("pcapng, {:.2f} times the size: ms to count in {}", growth, workshop.describe(sample)),
                 {"pcap", "pcapng"});
     for (const std::string& filter : selective_filters()) {
         require_same_count(workshop, pcap, pcapng, filter);
@@ -60,19 +54,20 @@ void measure_pcapng(const Workshop& workshop, Summary& summary, const Sample& sa
     table.print_means();
     summary.at_least(fmt::format("pcapng against pcap, bytes a second, {} packets", sample.name),
                      *table.ratio("pcap", "pcapng") * growth, 0.95);
-    for (const std::string& copy : {pcap, pcapng}) std::filesystem::remove(copy);
+    std::filesystem::remove(pcapng);
 }
 
 void measure_compressed(const Workshop& workshop, Summary& summary) {
     const std::string plain = workshop.file_of(to_compress);
     const std::string filter = "port 53";
     Table table(
-        fmt::format("Compressed: ms for the program to test, and weir to filter, {}", workshop.prepare(to_compress)),
+        fmt::format("Compressed: ms for the program to test, and weir to filter, {}", workshop.describe(to_compress)),
         {"program", "weir", "ratio"});
     for (const std::string program : {"gzip", "zstd", "xz", "lz4", "bzip2"}) {
         Command compress = workshop.command({program, "-1", "-c", plain});
         compress.out = workshop.temporary("compressed");
         Child(compress).wait();
+        workshop.settle(compress.out);
         require_same_count(workshop, plain, compress.out, filter);
         const auto times = fastest_of(
             workshop, {workshop.command({program, "-t", compress.out}), counting(workshop, compress.out, filter)});
@@ -86,7 +81,6 @@ void measure_merging(const Workshop& workshop, Summary& summary) {
     for (const char* name : {"to-merge-1", "to-merge-2", "to-merge-3", "to-merge-4"}) {
         // They cover the same time, so their packets interleave.
         const Sample part{name, 500'000, {.seed = ours.size() + 1, .snap_length = 96}};
-        workshop.prepare(part);
         ours.insert(ours.end(), {"-r", workshop.file_of(part)});
         theirs.push_back(workshop.file_of(part));
     }

@@ -1,11 +1,11 @@
 // Hardens each agent of filters/ on one capture, pastes the proposals in, and tries other faults over another capture.
 #include <fmt/core.h>
 
-#include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "tools/bench/sections.hpp"
+#include "tools/bench/timing.hpp"
 #include "vm/base/bytes.hpp"
 
 namespace weir::bench {
@@ -33,10 +33,11 @@ std::filesystem::path with_repeats(const Workshop& workshop, const Sample& sampl
 struct Catches {
     double changed = 0, caught = 0, seamless = 0;
 
-    void add(const nlohmann::json& score) {
+    Catches& add(const nlohmann::json& score) {
         changed += score["changed"].get<double>();
         caught += score["caught"].get<double>();
         seamless += score["seamless"].get<double>();
+        return *this;
     }
     Figure of_all() const { return changed > 0 ? Figure(100 * caught / changed) : std::nullopt; }
     Figure of_catchable() const { return Catches{changed - seamless, caught}.of_all(); }
@@ -51,56 +52,51 @@ std::map<std::string, std::string> manifests_to_harden(const std::filesystem::pa
     return manifests;
 }
 
+nlohmann::json harden(const Workshop& workshop, const std::string& manifest, const Sample& sample, const char* most) {
+    const std::filesystem::path file = workshop.temporary("agent.toml");
+    std::ofstream(file) << manifest;
+    return nlohmann::json::parse(workshop.run(
+        {workshop.built("weir-agent"), "harden", file, "-r", with_repeats(workshop, sample), "--packets",
+         std::to_string(sample.packets), "--seed", std::to_string(sample.options.seed), "--at-most", most, "--json"}));
+}
+
+/// Prints a table, with a row for each agent.
+Catches harden_all(const Workshop& workshop, const char* most) {
+    Table table(fmt::format("Hardened with --at-most {}: % caught of the faults that changed the answer", most),
+                {"state", "lying", "failing", "skipped", "withheld", "all", "catchable", "work, x", "seconds"});
+    Catches overall;
+    for (const auto& [name, manifest] : manifests_to_harden(workshop.built("filters"))) {
+        const std::filesystem::path object = workshop.built("filters/" + name + ".o");
+        copy_file(object, workshop.temporary(object.filename().string()),
+                  std::filesystem::copy_options::overwrite_existing);
+        const Stopwatch stopwatch;
+        const nlohmann::json rehearsal = harden(workshop, manifest, rehearsal_traffic, most);
+        const double seconds = stopwatch.milliseconds() / 1000;
+        // A false alarm would make this fail.
+        const nlohmann::json trial =
+            harden(workshop, manifest + rehearsal["manifest"].get<std::string>(), trial_traffic, "nothing")["before"];
+
+        std::vector<Figure> figures;
+        for (const char* kind : {"altered state", "lying helper", "failing helper", "skipped code", "withheld packets"})
+            figures.push_back(Catches().add(trial["kinds"][kind]).of_all());
+        const Catches all = Catches().add(trial);
+        const double work =
+            trial["max_instructions"].get<double>() / rehearsal["before"]["max_instructions"].get<double>();
+        figures.insert(figures.end(), {all.of_all(), all.of_catchable(), work, seconds});
+        table.add(figures, name);
+        overall.add(trial);
+    }
+    return overall;
+}
+
 }  // namespace
 
 void measure_hardening(const Workshop& workshop, Summary& summary) {
-    const std::filesystem::path built = workshop.weir().parent_path(), manifest = workshop.temporary("agent.toml");
-    const auto harden = [&](const std::string& text, const Sample& sample, const char* most) {
-        std::ofstream(manifest) << text;
-        return nlohmann::json::parse(
-            workshop.run({built / "weir-agent", "harden", manifest, "-r", with_repeats(workshop, sample), "--packets",
-                          std::to_string(sample.packets), "--seed", std::to_string(sample.options.seed), "--at-most",
-                          most, "--json"}));
-    };
-    const std::vector<std::string> kinds = {"altered state", "lying helper", "failing helper", "skipped code",
-                                            "withheld packets"};
-    for (const char* most : {"nothing", "tally", "twin"}) {
-        Table table(fmt::format("Hardened with --at-most {}: % caught of the faults that changed the answer", most),
-                    {"state", "lying", "failing", "skipped", "withheld", "all", "catchable", "work, x", "seconds"});
-        Catches overall;
-        for (const auto& [name, text] : manifests_to_harden(built / "filters")) {
-            const std::filesystem::path object = built / "filters" / (name + ".o");
-            std::filesystem::copy_file(object, manifest.parent_path() / object.filename(),
-                                       std::filesystem::copy_options::overwrite_existing);
-            const auto start = std::chrono::steady_clock::now();
-            const nlohmann::json first = harden(text, rehearsal_traffic, most);
-            const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-            // A false alarm would make this fail.
-            const nlohmann::json round =
-                harden(text + first["manifest"].get<std::string>(), trial_traffic, "nothing")["before"];
-
-            std::vector<Figure> figures;
-            Catches all;
-            for (const std::string& kind : kinds) {
-                Catches one;
-                one.add(round["kinds"][kind]);
-                figures.push_back(one.of_all());
-            }
-            all.add(round);
-            overall.add(round);
-            const double work =
-                round["max_instructions"].get<double>() / first["before"]["max_instructions"].get<double>();
-            figures.insert(figures.end(), {all.of_all(), all.of_catchable(), work, time.count()});
-            table.add(figures, name);
-        }
-        const std::string work = fmt::format("Faults caught with --at-most {}", most);
-        if (most != std::string_view("twin")) {
-            summary.note(work, *overall.of_all(), "%");
-            continue;
-        }
-        summary.at_least(work, overall.of_all(), 90, "%");
-        summary.at_least("The same, of those that differ from an honest visit", overall.of_catchable(), 90, "%");
-    }
+    summary.note("Faults caught with --at-most nothing", *harden_all(workshop, "nothing").of_all(), "%");
+    summary.note("Faults caught with --at-most tally", *harden_all(workshop, "tally").of_all(), "%");
+    const Catches with_twins = harden_all(workshop, "twin");
+    summary.at_least("Faults caught with --at-most twin", with_twins.of_all(), 90, "%");
+    summary.at_least("The same, of those that differ from an honest visit", with_twins.of_catchable(), 90, "%");
 }
 
 }  // namespace weir::bench

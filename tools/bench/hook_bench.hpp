@@ -1,18 +1,19 @@
 #pragma once
 
-#include "tools/bench/workshop.hpp"
+#include "tools/bench/wire.hpp"
 #include "user/capture/descriptor.hpp"
 
 namespace weir::bench {
 
-/// An interface and a BPF file system that nothing else can see. It leaves this process in namespaces of its own.
+/// Interfaces and a BPF file system that nothing else can see. It leaves this process in namespaces of its own.
 class HookBench {
 public:
+    /// It is down, and so quick to attach to. Traffic comes over the `wire`.
     static constexpr const char* device = "hooked";
 
     explicit HookBench(const Workshop& workshop);
 
-    std::string object(const char* name) const { return workshop_.weir().parent_path() / name; }
+    const Wire& wire() const { return wire_; }
     /// Where bpftool may pin programs.
     std::filesystem::path bpftool_pins() const { return pins_ / "bpftool"; }
 
@@ -26,6 +27,7 @@ public:
 
 private:
     const Workshop& workshop_;
+    Wire wire_;
     std::filesystem::path pins_;
 };
 

@@ -36,6 +36,15 @@ Contender::Run empty_kernel_run(const Hook& hook, Bytes frame) {
     return kernel_run(std::get<Verified>(verify(empty)), MapStore(empty.maps), frame);
 }
 
+double libbpf_microseconds(const std::string& object) {
+    libbpf_set_print(nullptr);
+    return microseconds_for([&] {
+        bpf_object* opened = bpf_object__open_mem(object.data(), object.size(), nullptr);
+        if (!opened) throw system_error("bpf_object__open_mem");
+        bpf_object__close(opened);
+    });
+}
+
 Figure kernel_verify_microseconds(const std::filesystem::path& object, const Verified& program) {
     constexpr uint32_t statistics_only = 4;
     constexpr std::string_view label = "verification time ";

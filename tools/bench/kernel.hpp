@@ -18,6 +18,9 @@ Contender::Run kernel_run(const Verified& program, const MapStore& maps, Bytes f
 /// The same for a program that does nothing, which shows what the repeating itself costs.
 Contender::Run empty_kernel_run(const Hook& hook, Bytes frame);
 
+/// The time that libbpf takes to read an object, which it neither links nor verifies.
+double libbpf_microseconds(const std::string& object);
+
 /// The time that the kernel's verifier reports for itself, which leaves out its JIT. Empty if it refuses the program.
 /// libbpf reads the object, which must therefore be a trusted one.
 Figure kernel_verify_microseconds(const std::filesystem::path& object, const Verified& program);

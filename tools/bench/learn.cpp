@@ -1,7 +1,6 @@
 // `weir learn`: how right it is about packets that it was not shown, and how long it takes.
 #include <fmt/format.h>
 
-#include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
 #include "tools/traffic/incidents.hpp"
 
@@ -92,7 +91,7 @@ void measure_learning_time(const Workshop& workshop, Summary& summary) {
     traffic::Random random(1);
     double slowest = 0;
     const auto seconds_for = [&](const Words& words) {
-        const double seconds = best_of(3, [&] { return Child(workshop.command(words)).wait().milliseconds; }) / 1000;
+        const double seconds = best_milliseconds(3, workshop.command(words)) / 1000;
         slowest = std::max(slowest, seconds);
         return seconds;
     };
@@ -102,6 +101,7 @@ void measure_learning_time(const Workshop& workshop, Summary& summary) {
             name != "DNS reflection" && name != "NTP and DNS reflection" && name != "HTTP login flood")
             continue;
         const auto numbers = write_incident(kind, {.packets = 1'000'000, .start_percent = 30}, folder);
+        for (const char* name : {"wanted.pcap", "unwanted.pcap", "mixed.pcap"}) workshop.settle(folder / name);
         table.add({seconds_for(learning_from_labels(workshop, folder)),
                    seconds_for(learning_from_examples(workshop, folder, numbers, random))},
                   kind.name);

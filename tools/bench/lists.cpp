@@ -3,18 +3,15 @@
 
 #include <fstream>
 
-#include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
 
 namespace weir::bench {
 namespace {
 
-using HostTexts = std::vector<std::string>;
-
 /// Every other one is a client of the generated traffic, so that look-ups both hit and miss.
-HostTexts listed_hosts(size_t count, bool is_ip6) {
+Words listed_hosts(size_t count, bool is_ip6) {
     traffic::Random random(count);
-    HostTexts hosts;
+    Words hosts;
     for (uint32_t i = 0; i < count; ++i) {
         traffic::Host host = traffic::client_host(i);
         if (i % 2 == 1) store(is_ip6 ? &host.ipv6[8] : host.ipv4.data(), static_cast<uint32_t>(random.next()));
@@ -42,26 +39,26 @@ std::string listed_prefixes(size_t count) {
 }
 
 double milliseconds_to_count(const Workshop& workshop, const Sample& sample, const std::string& expression) {
-    const std::filesystem::path file = workshop.kept("expression");
+    const std::filesystem::path file = workshop.temporary("expression");
     std::ofstream(file) << expression;
     const Command command = workshop.dump(Tool::weir, {"-r", workshop.file_of(sample), "--count", "-F", file}, "");
-    return best_of(5, [&] { return Child(command).wait().milliseconds; });
+    return best_milliseconds(5, command);
 }
 
-std::string alternatives_of(const HostTexts& hosts) { return fmt::format("host {}", fmt::join(hosts, " or host ")); }
+std::string alternatives_of(const Words& hosts) { return fmt::format("host {}", fmt::join(hosts, " or host ")); }
 
 }  // namespace
 
 void measure_lists(const Workshop& workshop, Summary& summary) {
     summary.at_most("Lists, a 100-packet file with 10,000 inline hosts",
                     milliseconds_to_count(workshop, tiny, alternatives_of(listed_hosts(10'000, false))), 50, " ms");
-    const std::filesystem::path list = workshop.kept("prefixes");
+    const std::filesystem::path list = workshop.temporary("prefixes");
     std::ofstream(list) << listed_prefixes(1'000'000);
     const std::string by_list = fmt::format("net @\"{}\"", list.string());
     summary.at_most("Lists, a 100-packet file with a million prefixes", milliseconds_to_count(workshop, tiny, by_list),
                     1000, " ms");
 
-    Table table(fmt::format("Lists: ms to count {}", workshop.prepare(snapped)), {"one host", "the list", "ratio"});
+    Table table(fmt::format("Lists: ms to count {}", workshop.describe(snapped)), {"one host", "the list", "ratio"});
     for (const bool is_ip6 : {false, true}) {
         const double one = milliseconds_to_count(workshop, snapped, alternatives_of(listed_hosts(1, is_ip6)));
         const double many = milliseconds_to_count(workshop, snapped, alternatives_of(listed_hosts(10'000, is_ip6)));

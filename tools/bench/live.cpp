@@ -1,14 +1,14 @@
 // Capturing from a veth pair while tcpreplay sends as fast as it can.
 #include <fmt/core.h>
 #include <net/ethernet.h>
-#include <sched.h>
+#include <unistd.h>
 
-#include <regex>
 #include <thread>
 
 #include "tools/bench/filters.hpp"
 #include "tools/bench/libpcap.hpp"
 #include "tools/bench/sections.hpp"
+#include "tools/bench/wire.hpp"
 #include "user/filter/expression.hpp"
 #include "user/filter/literal.hpp"
 #include "vm/base/error.hpp"
@@ -18,25 +18,12 @@ namespace {
 
 constexpr Sample replayed{"replayed", 50'000};
 constexpr int loops = 4;
-constexpr const char* sender = "sender";
-constexpr const char* receiver = "receiver";
-/// tcpdump sees the last packets only when its one-second timer fires. Stopping it sooner would count them as lost.
-constexpr std::chrono::milliseconds time_to_drain{1200};
 
 struct Outcome {
     double lost_percent;
     double cpu_milliseconds;
     double million_a_second;
 };
-
-/// The ends get no address, so the kernel sends nothing of its own over them.
-void make_veth_pair(const Workshop& workshop) {
-    workshop.run({"ip", "link", "add", sender, "type", "veth", "peer", "name", receiver});
-    for (const char* end : {sender, receiver}) {
-        workshop.run({"ip", "link", "set", end, "addrgenmode", "none"});
-        workshop.run({"ip", "link", "set", end, "up"});
-    }
-}
 
 /// Worked out from the traffic, so that loss does not rest on what a tool says of itself.
 uint64_t packets_due_to_weir(const std::string& expression) {
@@ -69,21 +56,12 @@ uint64_t packets_in(const Workshop& workshop, const std::filesystem::path& captu
     return std::stoull(workshop.run(count.words));
 }
 
-/// Returns the packets sent each second.
-double replay(const Workshop& workshop) {
-    const std::string report = workshop.run({"tcpreplay", "--topspeed", "--preload-pcap", "--no-flow-stats", "--loop",
-                                             std::to_string(loops), "--intf1", sender, workshop.file_of(replayed)});
-    std::smatch rate;
-    if (!std::regex_search(report, rate, std::regex("([0-9.]+) pps"))) throw Error("tcpreplay", "gave no rate");
-    return std::stod(rate[1]);
-}
-
-Outcome capture(const Workshop& workshop, Tool tool, const std::string& filter, uint64_t due) {
+Outcome capture(const Workshop& workshop, const Wire& wire, Tool tool, const std::string& filter, uint64_t due) {
     const auto file = workshop.fresh_capture(tool);
-    Child listener(workshop.dump(tool, {"-i", receiver, "-w", file}, filter));
+    Child listener(workshop.dump(tool, {"-i", Wire::receiver, "-w", file}, filter));
     listener.await("listening on");
-    const double rate = replay(workshop);
-    std::this_thread::sleep_for(time_to_drain);
+    const double rate = wire.replay(workshop.file_of(replayed), loops);
+    std::this_thread::sleep_for(Wire::time_to_drain);
     listener.interrupt();
     const Cost cost = listener.wait();
 
@@ -96,9 +74,8 @@ Outcome capture(const Workshop& workshop, Tool tool, const std::string& filter, 
 }  // namespace
 
 void measure_live(const Workshop& workshop, Summary& summary) {
-    if (unshare(CLONE_NEWNET) != 0)
-        return summary.not_measured("Live capture", "making a network namespace needs root");
-    make_veth_pair(workshop);
+    if (geteuid() != 0) return summary.not_measured("Live capture", "making a network namespace needs root");
+    const Wire wire(workshop);
     workshop.file_of(replayed);
 
     Table table(fmt::format("Live: -w while {} packets are replayed over veth at top speed", replayed.packets * loops),
@@ -107,8 +84,8 @@ void measure_live(const Workshop& workshop, Summary& summary) {
     filters.emplace_back();
     double worst_loss = 0;
     for (const std::string& filter : filters) {
-        const Outcome tcpdump = capture(workshop, Tool::tcpdump, filter, packets_due_to_tcpdump(filter));
-        const Outcome weir = capture(workshop, Tool::weir, filter, packets_due_to_weir(filter));
+        const Outcome tcpdump = capture(workshop, wire, Tool::tcpdump, filter, packets_due_to_tcpdump(filter));
+        const Outcome weir = capture(workshop, wire, Tool::weir, filter, packets_due_to_weir(filter));
         table.add({tcpdump.million_a_second, tcpdump.lost_percent, tcpdump.cpu_milliseconds, weir.million_a_second,
                    weir.lost_percent, weir.cpu_milliseconds},
                   filter.empty() ? "(no filter)" : filter);

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "tools/bench/corpus.hpp"
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/sections.hpp"
 #include "tools/bench/ubpf.hpp"
-#include "user/object/program_file.hpp"
 #include "vm/base/error.hpp"
 #include "vm/jit/instance.hpp"
 
@@ -17,15 +17,6 @@ namespace fs = std::filesystem;
 
 /// Those that do little but parse headers and use maps, and leave the packet as it was for the next repeat.
 constexpr std::string_view map_heavy[] = {"blocklist", "flows", "retransmits", "syn_limit", "talkers"};
-
-Verified verified(const Object& object) {
-    Judgement judgement = judge(object.programs.at(0));
-    if (const auto* refusal = std::get_if<Refusal>(&judgement))
-        throw Error(object.programs[0].program.name, refusal->cause);
-    return std::get<Verified>(std::move(judgement));
-}
-
-Verified verified(const fs::path& file) { return verified(read_object(bytes_of(read_text(file)), file.string())); }
 
 /// A tenth of the clients, and ten thousand prefixes that the traffic is unlikely to meet.
 void add_rules(Map& rules) {
@@ -81,13 +72,12 @@ void compare_with_ubpf(const Workshop& workshop, const Workload& workload, Summa
     Table table(fmt::format("Programs: ns a packet, over {} packets in memory", Workload::packet_count),
                 {"uBPF", "weir", "ratio"});
     for (const fs::path& file : workshop.filters()) {
-        const Verified program = verified(file);
+        const Verified program = verified(object_in(file).programs.at(0));
         const auto maps = configured_maps(program), ubpf_maps = configured_maps(program);
-        Instance instance({program}, maps);
         std::optional<UbpfProgram> ubpf;
 
         std::vector<Contender> contenders(2);
-        contenders[1].run = [&](uint32_t* out) { instance.run(0, workload.batch(), workload.times_ns(), out); };
+        contenders[1].run = jit_run(program, workload, maps);
         if (library) {
             ubpf.emplace(*library, program, *ubpf_maps);
             contenders[0].run = [&](uint32_t* out) { ubpf->run(workload.batch(), workload.times_ns(), out); };
@@ -96,7 +86,7 @@ void compare_with_ubpf(const Workshop& workshop, const Workload& workload, Summa
         if (ubpf && (contenders[0].disagreements(contenders[1]) || !same_contents(*maps, *ubpf_maps)))
             throw Error(file.string(), "weir's verdicts or maps differ from uBPF's");
         const Figure peer = contenders[0].nanoseconds, weir = contenders[1].nanoseconds;
-        table.add({peer, weir, peer ? Figure(*peer / *weir) : std::nullopt}, file.stem().string());
+        table.add({peer, weir, over(peer, weir)}, file.stem().string());
     }
     table.print_means();
 
@@ -127,7 +117,7 @@ void compare_with_kernel(const Workshop& workshop, const Workload& workload, Sum
                 {"test-run's loop", "kernel without it", "weir", "ratio"});
     for (const fs::path& file : workshop.filters()) {
         if (std::ranges::count(map_heavy, file.stem().string()) == 0) continue;
-        const Verified program = verified(file);
+        const Verified program = verified(object_in(file).programs.at(0));
         const auto maps = configured_maps(program);
         Instance instance({program}, maps);
 
@@ -160,7 +150,7 @@ void measure_starting(const Workshop& workshop, Summary& summary) {
             std::shared_ptr<MapStore> maps;
             std::optional<Instance> instance;
             const double load = microseconds_for([&] { object = read_object(bytes_of(bytes), file.string()); });
-            const double verify = microseconds_for([&] { programs.push_back(verified(object)); });
+            const double verify = microseconds_for([&] { programs.push_back(verified(object.programs.at(0))); });
             const double make_maps = microseconds_for([&] { maps = std::make_shared<MapStore>(object.maps); });
             const double compile = microseconds_for([&] { instance.emplace(std::move(programs), maps).compile(0); });
             const double all = load + verify + make_maps + compile;
@@ -172,18 +162,14 @@ void measure_starting(const Workshop& workshop, Summary& summary) {
     summary.at_most("Loading, verifying and compiling one of filters/", *table.mean("all") / 1000, 1, " ms");
 }
 
-void measure_command(const Workshop& workshop, Summary& summary) {
-    const std::string description = workshop.prepare(full_size);
+void measure_weir_run(const Workshop& workshop, Summary& summary) {
     const fs::path capture = workshop.file_of(full_size);
-    const auto milliseconds = [](const Command& command) {
-        return best_of(2, [&] { return Child(command).wait().milliseconds; });
-    };
     const Command count = workshop.dump(Tool::weir, {"-r", capture, "--count"}, "");
 
-    Table table(fmt::format("Programs: ms for {}", description), {"dump --count", "run", "ratio"});
+    Table table(fmt::format("Programs: ms for {}", workshop.describe(full_size)), {"dump --count", "run", "ratio"});
     for (const fs::path& file : workshop.filters()) {
-        const double reading = milliseconds(count);
-        const double running = milliseconds(workshop.command({workshop.weir(), "run", file, "-r", capture}));
+        const double reading = best_milliseconds(2, count);
+        const double running = best_milliseconds(2, workshop.command({workshop.weir(), "run", file, "-r", capture}));
         table.add({reading, running, running / reading}, file.stem().string());
     }
     table.print_means();
@@ -198,7 +184,7 @@ void measure_programs(const Workshop& workshop, Summary& summary) {
     compare_with_ubpf(workshop, workload, summary);
     compare_with_kernel(workshop, workload, summary);
     measure_starting(workshop, summary);
-    measure_command(workshop, summary);
+    measure_weir_run(workshop, summary);
 }
 
 }  // namespace weir::bench

@@ -1,14 +1,8 @@
 #include "tools/bench/race.hpp"
 
-#include <ctime>
+#include "vm/jit/instance.hpp"
 
 namespace weir::bench {
-
-double thread_microseconds() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
-}
 
 Workload::Workload(const traffic::Options& options) {
     constexpr size_t record_header_size = 16;
@@ -34,16 +28,26 @@ size_t Contender::disagreements(const Contender& reference) const {
     return count;
 }
 
-void race(std::vector<Contender>& contenders) {
+Contender::Run jit_run(const Verified& program, const Workload& workload, std::shared_ptr<MapStore> maps) {
+    if (!maps) maps = std::make_shared<MapStore>(program.program().maps);
+    return [instance = std::make_shared<Instance>(std::vector{program}, maps), &workload](uint32_t* verdicts) {
+        instance->run(0, workload.batch(), workload.times_ns(), verdicts);
+    };
+}
+
+std::vector<Figure> race(std::vector<Contender>& contenders) {
     constexpr int passes = 3;  // The first of a round refills the caches that the contender before it emptied.
     for (int round = 0; round < Contender::most_rounds; ++round) {
         for (Contender& contender : contenders) {
             if (!contender.run || round >= contender.rounds) continue;
-            const auto pass = [&] { return microseconds_for([&] { contender.run(contender.verdicts.data()); }); };
-            const double nanoseconds = best_of(passes, pass) * 1000 / Workload::packet_count;
+            const auto pass = [&] { contender.run(contender.verdicts.data()); };
+            const double nanoseconds = best_microseconds(passes, pass) * 1000 / Workload::packet_count;
             contender.nanoseconds = std::min(nanoseconds, contender.nanoseconds.value_or(nanoseconds));
         }
     }
+    std::vector<Figure> times(contenders.size());
+    std::ranges::transform(contenders, times.begin(), &Contender::nanoseconds);
+    return times;
 }
 
 }  // namespace weir::bench

@@ -1,30 +1,16 @@
 // Timing code in this process, over packets in memory.
 #pragma once
 
-#include <cmath>
 #include <functional>
 
 #include "tools/bench/report.hpp"
+#include "tools/bench/timing.hpp"
 #include "tools/traffic/traffic.hpp"
 #include "vm/program/packet.hpp"
+#include "vm/runtime/map.hpp"
+#include "vm/verify/verifier.hpp"
 
 namespace weir::bench {
-
-/// This thread's CPU time. By the wall clock, a busy machine would slow long runs more than short ones.
-double thread_microseconds();
-
-double microseconds_for(const auto& work) {
-    const double start = thread_microseconds();
-    work();
-    return thread_microseconds() - start;
-}
-
-/// The least that `measure` returns. Whatever else the machine is doing can only add to a time.
-double best_of(int tries, const auto& measure) {
-    double best = INFINITY;
-    while (tries-- > 0) best = std::min<double>(best, measure());
-    return best;
-}
 
 /// Packets laid out as in a capture file, and described in advance in the form that each contender wants.
 class Workload {
@@ -66,7 +52,11 @@ struct Contender {
     size_t disagreements(const Contender& reference) const;
 };
 
-/// Gives each its time for a packet. They take turns, so that a slow spell of the machine does not fall on one alone.
-void race(std::vector<Contender>& contenders);
+/// Runs the program on weir's JIT, over the whole workload. By default its maps are new ones.
+Contender::Run jit_run(const Verified& program, const Workload& workload, std::shared_ptr<MapStore> maps = {});
+
+/// Gives each its time for a packet, and returns those times. They take turns, so that a slow spell of the machine does
+/// not fall on one alone.
+std::vector<Figure> race(std::vector<Contender>& contenders);
 
 }  // namespace weir::bench

@@ -55,7 +55,7 @@ Figure Table::least(std::string_view column) const {
 
 Figure Table::ratio(std::string_view numerator, std::string_view denominator) const {
     return geometric_mean(rows_, [above = index_of(numerator), below = index_of(denominator)](const auto& row) {
-        return row.at(above) && row.at(below) ? Figure(*row[above] / *row[below]) : std::nullopt;
+        return over(row.at(above), row.at(below));
     });
 }
 

@@ -12,7 +12,9 @@ namespace weir::bench {
 /// Empty if it could not be measured.
 using Figure = std::optional<double>;
 
-/// One row for each filter, and one column for each thing measured.
+inline Figure over(Figure above, Figure below) { return above && below ? Figure(*above / *below) : std::nullopt; }
+
+/// One row for each case, and one column for each thing measured.
 class Table {
 public:
     /// Prints the heading.

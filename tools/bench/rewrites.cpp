@@ -1,12 +1,11 @@
 // What a policy costs the programs in filters/: metering alone, and with the guards that keep the payload secret.
 #include <fmt/format.h>
 
+#include "tools/bench/corpus.hpp"
 #include "tools/bench/race.hpp"
 #include "tools/bench/sections.hpp"
-#include "user/object/program_file.hpp"
 #include "user/policy/admission.hpp"
 #include "vm/base/error.hpp"
-#include "vm/jit/instance.hpp"
 
 namespace weir::bench {
 namespace {
@@ -16,7 +15,7 @@ Program discreet_program(const std::filesystem::path& file) {
     ObjectOptions options;
     if (file.stem() == "tls_names") options.settings = {"keep_all=1"};
     if (file.stem() == "checksums") options.settings = {"drop_bad=0"};
-    return read_object(bytes_of(read_text(file)), file.string(), options).programs.at(0).program;
+    return object_in(file, options).programs.at(0).program;
 }
 
 Verified under_policy(const Program& program, bool hides_payload) {
@@ -36,21 +35,12 @@ void measure_rewrites(const Workshop& workshop, Summary& summary) {
                 {"plain", "metered", "guarded"});
     for (const std::filesystem::path& file : workshop.filters()) {
         const Program program = discreet_program(file);
-        const Verified versions[] = {std::get<Verified>(verify(program)), under_policy(program, false),
-                                     under_policy(program, true)};
-        std::vector<Contender> contenders;
-        for (const Verified& version : versions) {
-            const auto instance =
-                std::make_shared<Instance>(std::vector{version}, std::make_shared<MapStore>(version.program().maps));
-            contenders.push_back({[instance, &workload](uint32_t* out) {
-                instance->run(0, workload.batch(), workload.times_ns(), out);
-            }});
-        }
-        race(contenders);
+        std::vector<Contender> contenders{{jit_run(verified({.program = program}), workload)},
+                                          {jit_run(under_policy(program, false), workload)},
+                                          {jit_run(under_policy(program, true), workload)}};
+        table.add(race(contenders), file.stem().string());
         if (contenders[1].disagreements(contenders[0]) || contenders[2].disagreements(contenders[0]))
             throw Error(file.string(), "its verdicts differ under a policy");
-        table.add({contenders[0].nanoseconds, contenders[1].nanoseconds, contenders[2].nanoseconds},
-                  file.stem().string());
     }
     table.print_means();
     summary.at_most("Metering filters/", 100 * (*table.ratio("metered", "plain") - 1), 5, "%");

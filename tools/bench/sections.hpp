@@ -32,7 +32,8 @@ void measure_live(const Workshop& workshop, Summary& summary);
 void measure_attach(const Workshop& workshop, Summary& summary);
 /// So does this.
 void measure_commands(const Workshop& workshop, Summary& summary);
-/// As root, leaves it in a network namespace of its own.
+/// As root, these leave it in a network namespace of its own.
+void measure_agent_commands(const Workshop& workshop, Summary& summary);
 void measure_agents(const Workshop& workshop, Summary& summary);
 
 }  // namespace weir::bench

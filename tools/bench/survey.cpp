@@ -6,53 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
+#include <thread>
 
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/sections.hpp"
 
 namespace weir::bench::survey {
-
-std::string Site::written(std::string_view name, std::string_view text) const {
-    std::ofstream(input(name)) << text;
-    return input(name);
-}
-
-std::string Site::printed(std::string_view name, Words words) const {
-    Command command = workshop.command(std::move(words));
-    command.out = input(name);
-    Child(command).wait();
-    return command.out;
-}
-
-Words Site::weir(Words arguments) const {
-    arguments.insert(arguments.begin(), workshop.weir());
-    return arguments;
-}
-
-std::string Site::filter(std::string_view name) const {
-    return workshop.weir().parent_path() / fmt::format("filters/{}.o", name);
-}
-
-std::string Site::capture(uint64_t seed) const {
-    const std::string name = fmt::format("survey-{}", seed);
-    return workshop.file_of({name.c_str(),
-                             10'000ULL * scale,
-                             {.seed = seed,
-                              .flows = 700 * scale,
-                              .hosts = 300 * scale,
-                              .snap_length = 400,
-                              .mix{.tagged_percent = 17, .ipv6_percent = 45}}});
-}
-
-Words Site::addresses(uint32_t count) {
-    traffic::Random random(count);
-    Words all;
-    for (uint32_t i = 0; i < count; ++i)
-        all.push_back(fmt::format("{}.{}.{}.{}", 11 + i / 65536, i / 256 % 256, i % 256, random.below(256)));
-    return all;
-}
-
 namespace {
 
 struct Group {
@@ -68,6 +27,7 @@ constexpr Group groups[] = {
     {"run, domains and learn; 10,000 packets", running_jobs},
     {"attach, list and detach, against bpftool", attaching_jobs, true},
     {"maps, against bpftool; 5,000 entries", map_jobs, true},
+    {"from start to exit, with 10,000 packets replayed; against tcpdump unless another is named", live_jobs, true},
 };
 
 struct Times {
@@ -79,6 +39,32 @@ struct Timed {
     Times ours, theirs;
 };
 
+/// Sends the capture to a command that watches the wire, and returns the milliseconds that were spent idle.
+double feed(const Site& site, const Entrant& entrant, const Child& child) {
+    child.await(entrant.ready);
+    site.hooks->wire().replay(site.capture());
+    const Stopwatch idle;
+    if (entrant.is_slow_to_drain) std::this_thread::sleep_for(Wire::time_to_drain);
+    child.interrupt();
+    return idle.milliseconds();
+}
+
+Cost run_once(const Site& site, const Entrant& entrant) {
+    std::filesystem::remove_all(site.output());
+    std::filesystem::create_directories(site.output());
+    if (entrant.before) entrant.before();
+    std::optional<Child> backdrop;
+    if (!entrant.backdrop.empty())
+        backdrop.emplace(Command{entrant.backdrop, site.input("backdrop.out"), site.input("backdrop.err")})
+            .await("attached");
+
+    Child child({entrant.words, site.input("entrant.out"), site.input("entrant.err")});
+    const double idle = entrant.ready.empty() ? 0 : feed(site, entrant, child);
+    Cost cost = child.wait();
+    cost.milliseconds -= idle;
+    return cost;
+}
+
 /// The best of several runs, and of fewer if they are long.
 Times time_of(const Site& site, const Entrant& entrant) {
     constexpr int most_runs = 5;
@@ -86,10 +72,7 @@ Times time_of(const Site& site, const Entrant& entrant) {
     Times best;
     double spent = 0;
     for (int run = 0; !entrant.words.empty() && run < most_runs && spent < enough_cpu_milliseconds; ++run) {
-        std::filesystem::remove_all(site.output());
-        std::filesystem::create_directories(site.output());
-        if (entrant.before) entrant.before();
-        const Cost cost = Child(site.workshop.command(entrant.words)).wait();
+        const Cost cost = run_once(site, entrant);
         best = {std::min(cost.milliseconds, best.wall.value_or(INFINITY)),
                 std::min(cost.cpu_milliseconds, best.cpu.value_or(INFINITY))};
         spent += cost.cpu_milliseconds;
@@ -99,13 +82,13 @@ Times time_of(const Site& site, const Entrant& entrant) {
 
 std::vector<Timed> time_group(const Group& group, const Site& site) {
     std::vector<Timed> all;
-    for (const Job& job : group.jobs(site))
+    const Jobs jobs = group.jobs(site);
+    site.workshop.settle(site.capture());
+    for (const Job& job : jobs)
         all.push_back(job.grows || site.scale == 1 ? Timed{job.name, time_of(site, job.ours), time_of(site, job.theirs)}
                                                    : Timed{job.name});
     return all;
 }
-
-Figure over(Figure above, Figure below) { return above && below ? Figure(*above / *below) : std::nullopt; }
 
 /// The largest figure so far, and whose it is.
 struct Worst {

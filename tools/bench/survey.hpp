@@ -10,6 +10,10 @@ namespace weir::bench::survey {
 struct Entrant {
     Words words;                   ///< Empty if there is no peer.
     std::function<void()> before;  ///< Each run, and outside its time.
+    /// If it watches the wire, what it says once it is ready. It is then sent the capture, and interrupted.
+    std::string ready;
+    bool is_slow_to_drain = false;  ///< It is given `Wire::time_to_drain` first, outside its time.
+    Words backdrop;                 ///< A command that has said "attached", and runs meanwhile.
 };
 
 struct Job {
@@ -20,6 +24,9 @@ struct Job {
 };
 
 using Jobs = std::vector<Job>;
+
+constexpr const char* few_packets = "(udp and not portrange 1-1023 and less 300) or tcp dst portrange 8100-8120";
+constexpr const char* most_packets = "not (src net 10.2.0.0/15 or dst port 5432)";
 
 /// Where jobs find their inputs and leave their outputs.
 struct Site {
@@ -37,17 +44,27 @@ struct Site {
     std::string filter(std::string_view name) const;
     /// Traffic with a seed and a mix that no other section uses.
     std::string capture(uint64_t seed = 7919) const;
-    /// That many addresses, which are the same in every run.
-    static Words addresses(uint32_t count);
+    /// A file of 10,000 addresses for each unit of scale.
+    std::string list_of_hosts() const;
+    /// A file that lays out that many domains, each of which counts flows.
+    std::string domains(uint32_t count) const;
+    /// A file that grants nearly everything, but keeps the payload secret.
+    std::string policy() const;
 };
+
+/// The same arguments for both.
+Job against_tcpdump(const Site& site, std::string name, const Words& arguments, const std::string& filter = "");
+/// The peer is named after the job.
+Job with_peer(Job job, Words peer);
 
 // Each makes its inputs, and the jobs hold until another is called.
 Jobs printing_jobs(const Site& site);
 Jobs file_jobs(const Site& site);
 Jobs program_jobs(const Site& site);
 Jobs running_jobs(const Site& site);
-/// These two require `hooks`.
+/// These require `hooks`.
 Jobs attaching_jobs(const Site& site);
 Jobs map_jobs(const Site& site);
+Jobs live_jobs(const Site& site);
 
 }  // namespace weir::bench::survey

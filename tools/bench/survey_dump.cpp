@@ -5,42 +5,36 @@
 namespace weir::bench::survey {
 namespace {
 
-constexpr const char* few_packets = "(udp and not portrange 1-1023 and less 300) or tcp dst portrange 8100-8120";
-constexpr const char* most_packets = "not (src net 10.2.0.0/15 or dst port 5432)";
-
-/// The same arguments for both.
-Job against_tcpdump(const Site& site, std::string name, const Words& arguments, const std::string& filter = "") {
-    return {std::move(name),
-            {site.workshop.dump(Tool::weir, arguments, filter).words},
-            {site.workshop.dump(Tool::tcpdump, arguments, filter).words}};
-}
-
 /// `line` is for the shell, in which "$@" stands for the command.
 Job in_shell(Job job, const std::string& line) {
     for (Entrant* entrant : {&job.ours, &job.theirs})
-        entrant->words.insert(entrant->words.begin(), {"sh", "-c", line, "sh"});
-    return job;
-}
-
-Job with_peer(Job job, Words peer) {
-    job.name += ", " + peer.front();
-    job.theirs = {std::move(peer)};
+        entrant->words.insert(entrant->words.begin(), {"bash", "-o", "pipefail", "-c", line, "bash"});
     return job;
 }
 
 std::string expression_of(uint32_t terms) {
     std::string text = "arp";
-    for (int port = 2000; const std::string& address : Site::addresses(terms))
+    for (int port = 2000; const std::string& address : addresses(terms))
         text += fmt::format(" or (src host {} and tcp dst port {})", address, port += 7);
     return text;
 }
 
 void add_compressed(const Site& site, Jobs& jobs) {
-    for (const std::string program : {"gzip", "zstd", "lz4"}) {
+    for (const std::string program : {"gzip", "zstd", "lz4", "xz", "bzip2"}) {
         const std::string file = site.printed("capture." + program, {program, "-1", "-c", site.capture()});
         jobs.push_back(with_peer(against_tcpdump(site, "compressed", {"-r", file, "--count"}, few_packets),
                                  {program, "-t", file}));
     }
+}
+
+/// Two interfaces whose links differ, which tcpdump cannot read.
+void add_two_links(const Site& site, Jobs& jobs) {
+    const std::string raw = site.input("raw.pcap"), both = site.input("two-links.pcapng"),
+                      out = site.output("out.pcapng");
+    site.workshop.run({"editcap", "-L", "-C", "14", "-T", "rawip", site.capture(104'729), raw});
+    site.workshop.run({"mergecap", "-w", both, site.capture(), raw});
+    jobs.push_back(with_peer(against_tcpdump(site, "pcapng of two links", {"-r", both, "-w", out}, "udp"),
+                             {"tshark", "-n", "-r", both, "-Y", "udp", "-w", out}));
 }
 
 void add_merges(const Site& site, Jobs& jobs) {
@@ -60,7 +54,7 @@ void add_merges(const Site& site, Jobs& jobs) {
 Jobs printing_jobs(const Site& site) {
     const std::string capture = site.capture();
     Jobs jobs;
-    for (const char* flag : {"-n", "-q", "-v", "-e", "-tttt", "-S#", "-x", "-XX", "-A"})
+    for (const char* flag : {"-n", "-q", "-v", "-vvv", "-e", "-tttt", "-S#", "-x", "-XX", "-A"})
         jobs.push_back(against_tcpdump(site, flag, {flag, "-r", capture}, most_packets));
     jobs.push_back(against_tcpdump(site, "--print", {"--print", "-r", capture, "-w", site.output("out.pcap")}));
     jobs.push_back(in_shell(against_tcpdump(site, "-l, into a pipe", {"-l", "-r", capture}), "\"$@\" | wc -l"));
@@ -80,11 +74,16 @@ Jobs file_jobs(const Site& site) {
     Jobs jobs{
         against_tcpdump(site, "--count", counting, few_packets),
         against_tcpdump(site, "--count, 4 terms", counting, expression_of(4 * site.scale)),
+        against_tcpdump(site, "-c", {"-r", pcap, "-w", out, "-c", "100"}, most_packets),
         against_tcpdump(site, "-w, few", {"-r", pcap, "-w", out}, few_packets),
         against_tcpdump(site, "-w, most", {"-r", pcap, "-w", out}, most_packets),
         against_tcpdump(site, "-w, --nano", {"-r", pcap, "-w", out, "--nano"}),
         against_tcpdump(site, "-C", {"-r", pcap, "-w", out, "-C", "1"}, most_packets),
         against_tcpdump(site, "-C, -W", {"-r", pcap, "-w", out, "-C", "1", "-W", "3"}, most_packets),
+        against_tcpdump(site, "-G", {"-r", pcap, "-w", site.output("%H%M%S.pcap"), "-G", "1"}, most_packets),
+        // The pipe waits for the programs that tcpdump leaves running.
+        in_shell(against_tcpdump(site, "-C, -z", {"-r", pcap, "-w", out, "-C", "1", "-z", "cksum"}, most_packets),
+                 "\"$@\" | wc -l"),
         in_shell(against_tcpdump(site, "from a pipe", {"-r", "-", "--count"}, few_packets),
                  fmt::format("cat '{}' | \"$@\"", pcap)),
         in_shell(against_tcpdump(site, "into a pipe", {"-r", pcap, "-w", "-"}, most_packets), "\"$@\" | wc -c"),
@@ -97,10 +96,10 @@ Jobs file_jobs(const Site& site) {
         jobs.push_back(against_tcpdump(site, mode, counting, few_packets));
         jobs.back().ours.words.emplace_back(mode);
     }
-    const std::string hosts =
-        site.written("hosts", fmt::format("{}\n", fmt::join(Site::addresses(10'000 * site.scale), "\n")));
-    jobs.push_back({"a list of 10,000 hosts", {site.weir({"dump", "-r", pcap, "--count", "host @" + hosts})}});
+    jobs.push_back(
+        {"a list of 10,000 hosts", {site.weir({"dump", "-r", pcap, "--count", "host @" + site.list_of_hosts()})}});
     add_compressed(site, jobs);
+    add_two_links(site, jobs);
     add_merges(site, jobs);
     return jobs;
 }

@@ -6,19 +6,12 @@
 namespace weir::bench::survey {
 namespace {
 
-std::string policy_in(const Site& site, std::string_view secrets) {
-    return site.written(fmt::format("policy{}.toml", secrets.size()),
-                        fmt::format("hooks = ['xdp', 'tc', 'socket']\nactions = ['observe', 'drop', 'modify']\n"
-                                    "secret = [{}]\nmax_instructions = 1_000_000\nmax_memory = '1GiB'\n",
-                                    secrets));
-}
-
 /// Rules in a row, each of which tests a byte of the Ethernet header and may count.
 std::string assembly_of(uint32_t instructions) {
     constexpr uint32_t rule_size = 4;
     std::string text =
-        "ldxw r2, [r1+0]\nldxw r3, [r1+4]\nmov r0, 2\nmov r4, r2\nadd r4, 14\njle r4, r3, rules\nexit\nrules:\nmov r6, "
-        "0\n";
+        "ldxw r2, [r1+0]\nldxw r3, [r1+4]\nmov r0, 2\nmov r4, r2\nadd r4, 14\njle r4, r3, rules\nexit\n"
+        "rules:\nmov r6, 0\n";
     for (uint32_t rule = 0; rule < instructions / rule_size; ++rule)
         text += fmt::format("ldxb r5, [r2+{0}]\njset r5, {1}, next{2}\nadd r6, r5\nnext{2}:\nxor r6, r5\n", rule % 14,
                             rule % 255 + 1, rule);
@@ -41,19 +34,16 @@ Entrant loading_by_bpftool(const Site& site, const std::string& object) {
 }
 
 std::string rules_in(const Site& site, uint32_t count) {
-    Words rules = Site::addresses(count);
+    Words rules = addresses(count);
     for (std::string& rule : rules)
         rule = fmt::format(R"({{"key": {{"length": 32, "address": "{}"}}, "value": {{}}}})", rule);
     return site.written("rules.json", fmt::format(R"({{"maps": {{"ipv4_rules": [{}]}}}})", fmt::join(rules, ",")));
 }
 
-std::string domains_in(const Site& site, uint32_t count) {
-    std::string text =
-        "instructions = 2_000_000_000\nmemory = '1GiB'\npolicy = { hooks = ['xdp'], actions = ['observe'] }\n";
-    for (uint32_t i = 0; i < count; ++i)
-        text += fmt::format("[[domain]]\nname = 'guest{}'\nprogram = '{}'\n", i,
-                            std::filesystem::absolute(site.filter("flows")).string());
-    return site.written(fmt::format("domains-{}.toml", count), text);
+/// What libpcap makes of that many hosts.
+std::string listing_of(const Site& site, uint32_t hosts) {
+    const std::string expression = fmt::format("ip src {}", fmt::join(addresses(hosts), " or "));
+    return site.printed("listing", site.weir({"dump", "-ddd", "-O", expression}));
 }
 
 void add_learning(const Site& site, Jobs& jobs) {
@@ -77,6 +67,7 @@ Jobs program_jobs(const Site& site) {
          object});
     const std::string proof = site.input("rules.proof");
     site.workshop.run(site.weir({"verify", object, "--certify", proof}));
+    const std::string listing = listing_of(site, 10 * site.scale);
     const Entrant kernel = loading_by_bpftool(site, object);
     Jobs jobs{
         {"asm", {site.weir({"asm", assembly})}, {{"llvm-mc-19", "-triple=bpf", "-filetype=obj", llvm_assembly}}},
@@ -85,8 +76,12 @@ Jobs program_jobs(const Site& site) {
         {"verify", {site.weir({"verify", object})}, kernel},
         {"verify --certificate", {site.weir({"verify", object, "--certificate", proof})}, kernel},
         {"verify --certify", {site.weir({"verify", object, "--certify", site.output("proof")})}},
-        {"verify --policy", {site.weir({"verify", object, "--policy", policy_in(site, "'payload'")})}},
+        {"verify --policy", {site.weir({"verify", object, "--policy", site.policy()})}},
         {"verify --least-policy", {site.weir({"verify", object, "--least-policy"})}},
+        {"verify --kernel --json", {site.weir({"verify", object, "--kernel", "6.1", "--json"})}, kernel},
+        {"verify --then", {site.weir({"verify", object, "--then", object})}},
+        {"verify, a listing of 10 hosts", {site.weir({"verify", listing})}},
+        {"disasm --ebpf, the same", {site.weir({"disasm", "--ebpf", listing})}},
         {"verify --sandbox", {site.weir({"verify", object, "--sandbox"})}},
     };
     for (const std::string name : {"flows", "blocklist", "syn_limit", "checksums", "tls_names"})
@@ -111,16 +106,20 @@ Jobs running_jobs(const Site& site) {
         {"run --json", running("flows", {"--json"})},
         {"run --rows all", running("flows", {"--rows", "all"})},
         {"run --expect", running("flows", {"--expect", report})},
-        {"run --policy", running("flows", {"--policy", policy_in(site, "'payload'")})},
+        {"run --policy", running("flows", {"--policy", site.policy()})},
         {"run --sandbox", running("flows", {"--sandbox"})},
         {"run --then", running("flows", {"--then", site.filter("talkers")})},
         {"run --coverage", running("flows", {"--coverage", site.output("lcov")})},
         {"run --trace", running("flows", {"--trace", "9000"})},
         {"run -w", running("rewrite", {"-w", site.output("out.pcap")})},
+        {"run -w --verdict", running("checksums", {"-w", site.output("out.pcap"), "--verdict", "drop"})},
+        {"run, a listing, against tcpdump",
+         {site.weir({"run", site.printed("listing", site.weir({"dump", "-ddd", few_packets})), "-r", capture})},
+         {site.workshop.dump(Tool::tcpdump, {"-r", capture, "--count"}, few_packets).words}},
         {"run, with events", running("tls_names", {"--json"})},
         {"run --maps, 6,000 entries", running("blocklist", {"--maps", rules_in(site, 6000 * site.scale)})},
-        {"domains -r", {site.weir({"domains", domains_in(site, 3), "-r", capture})}},
-        {"domains, 2 programs", {site.weir({"domains", domains_in(site, 2 * site.scale)})}},
+        {"domains -r", {site.weir({"domains", site.domains(3), "-r", capture})}},
+        {"domains, 2 programs", {site.weir({"domains", site.domains(2 * site.scale)})}},
     };
     add_learning(site, jobs);
     return jobs;

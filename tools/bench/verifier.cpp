@@ -7,7 +7,6 @@
 #include "tools/bench/kernel.hpp"
 #include "tools/bench/prevail.hpp"
 #include "tools/bench/sections.hpp"
-#include "user/object/program_file.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::bench {
@@ -89,27 +88,12 @@ void compare_with_kernel(const Corpus& trusted, Summary& summary) {
     summary.at_least(work, table.ratio("kernel", "weir"), 2);
 }
 
-void measure_growth(Summary& summary) {
-    Table table("Verifier: growth, on a chain of checks and branches", {"ms", "us each"});
-    std::vector<double> paces;
-    for (Pc size = 1000; size <= max_program_size; size *= 10) {
-        const Object::Entry entry{.program = chain_of(size)};
-        if (const Judgement judgement = judge(entry); const auto* refusal = std::get_if<Refusal>(&judgement))
-            throw Error(fmt::format("a chain of {} instructions", size), refusal->cause);
-        const double microseconds = verify_microseconds(entry);
-        paces.push_back(microseconds / entry.program.slots.size());
-        table.add({microseconds / 1000, paces.back()}, fmt::format("{} instructions", entry.program.slots.size()));
-    }
-    summary.note("Verifying an instruction, among a million", paces.back(), " us");
-    summary.note("The same, over the time among a thousand", paces.back() / paces.front(), "x");
-}
-
 }  // namespace
 
 void measure_verifier(const Workshop& workshop, Summary& summary) {
     const auto samples = location("SAMPLES");
     const Corpus filters = judge_all(workshop.filters());
-    const Corpus xdp_tools = judge_all(objects_in(xdp_tools_folder));
+    const Corpus xdp_tools = judge_all(xdp_tools_objects());
     const Corpus corpus = joined(samples ? judge_all(real_samples(*samples)) : Corpus{}, xdp_tools);
 
     explain_refusals(corpus);
@@ -124,7 +108,7 @@ void measure_verifier(const Workshop& workshop, Summary& summary) {
     compare_with_kernel(joined(xdp_tools, filters), summary);
     note_pace("Verifying an instruction, in the public programs", corpus, summary);
     note_pace("Verifying an instruction, in filters/, which have loops", filters, summary);
-    measure_growth(summary);
+    measure_growth("Verifying", verify_microseconds, summary);
 }
 
 }  // namespace weir::bench

@@ -1,11 +1,12 @@
 #include "tools/bench/workshop.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "tools/bench/timing.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::bench {
@@ -32,6 +33,20 @@ std::optional<fs::path> location(const char* variable) {
     return fs::absolute(path);
 }
 
+Words addresses(uint32_t count) {
+    traffic::Random random(count);
+    Words all;
+    for (uint32_t i = 0; i < count; ++i)
+        all.push_back(fmt::format("{}.{}.{}.{}", 11 + i / 65536, i / 256 % 256, i % 256, random.below(256)));
+    return all;
+}
+
+std::string list_of_addresses(uint32_t count) { return fmt::format("{}\n", fmt::join(addresses(count), "\n")); }
+
+double best_milliseconds(int tries, const Command& command) {
+    return best_of(tries, [&] { return Child(command).wait().milliseconds; });
+}
+
 Workshop::Workshop(fs::path weir, const fs::path& folder)
     : weir_(std::move(weir)), folder_(folder), samples_(folder / "samples"), outputs_(folder / "outputs") {
     fs::create_directories(samples_);
@@ -47,19 +62,24 @@ Workshop::~Workshop() {
 
 fs::path Workshop::file_of(const Sample& sample) const {
     fs::path path = samples_ / fmt::format("{}-{}.pcap", sample.name, sample.packets);
-    if (fs::exists(path)) return path;
-    fmt::print("\nGenerating {}\n", path.string());
-    const fs::path unfinished = outputs_ / "unfinished.pcap";
-    traffic::write_capture(unfinished, sample.packets, sample.options);
-    run({"sync", unfinished});  // Or the kernel would be writing it back during the measurements.
-    fs::rename(unfinished, path);
+    if (!fs::exists(path)) {
+        fmt::print("\nGenerating {}\n", path.string());
+        const fs::path unfinished = outputs_ / "unfinished.pcap";
+        traffic::write_capture(unfinished, sample.packets, sample.options);
+        fs::rename(unfinished, path);
+    }
+    if (settled_samples_.insert(path).second) settle(path);
     return path;
 }
 
-std::string Workshop::prepare(const Sample& sample) const {
-    const fs::path file = file_of(sample);
+std::string Workshop::describe(const Sample& sample) const {
+    return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file_of(sample)) / 1e6);
+}
+
+void Workshop::settle(const fs::path& file) const {
+    run({"sync", "--file-system", file});
+    run({"dd", "if=" + file.string(), "iflag=nocache", "count=0"});
     run({"cksum", file});
-    return fmt::format("{} packets, {:.1f} MB", sample.packets, file_size(file) / 1e6);
 }
 
 Command Workshop::dump(Tool tool, const Words& arguments, const std::string& filter, Meaning meaning) const {

@@ -1,13 +1,19 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "tools/process/child.hpp"
 #include "tools/traffic/traffic.hpp"
 
 namespace weir::bench {
 
-using namespace process;
+using process::available_cores;
+using process::Child;
+using process::Command;
+using process::Cost;
+using process::read_text;
+using process::Words;
 
 enum class Tool : uint8_t { tcpdump, weir };
 /// What weir takes a filter to mean: what libpcap does, or its default.
@@ -35,6 +41,14 @@ std::vector<std::filesystem::path> objects_in(const std::filesystem::path& folde
 /// Where the user says that something outside the repository is, as in `make bench UBPF=path`.
 std::optional<std::filesystem::path> location(const char* variable);
 
+/// That many IPv4 addresses, which are the same in every run.
+Words addresses(uint32_t count);
+/// The same, one to a line.
+std::string list_of_addresses(uint32_t count);
+
+/// By the wall clock.
+double best_milliseconds(int tries, const Command& command);
+
 /// The programs to compare, and a folder for their inputs and outputs.
 class Workshop {
 public:
@@ -44,18 +58,23 @@ public:
     /// Removes the outputs. The samples stay for the next run.
     ~Workshop();
 
-    /// Generates the file, unless an earlier run has.
+    /// Generates the file, unless an earlier run has, and settles it.
     std::filesystem::path file_of(const Sample& sample) const;
-    /// Reads the sample into the page cache, and describes it.
-    std::string prepare(const Sample& sample) const;
+    /// The same, and gives its size in words.
+    std::string describe(const Sample& sample) const;
+    /// Leaves nothing to be written back during a measurement, and the file cached as reading it from disk caches it.
+    /// Writing leaves it in smaller pieces, which are slower to copy.
+    void settle(const std::filesystem::path& file) const;
     /// A file that stays for the next run.
     std::filesystem::path kept(std::string_view name) const { return folder_ / name; }
     /// One that does not.
     std::filesystem::path temporary(std::string_view name) const { return outputs_ / name; }
 
     const std::filesystem::path& weir() const { return weir_; }
-    /// The objects that were built from filters/, beside weir.
-    std::vector<std::filesystem::path> filters() const { return objects_in(weir_.parent_path() / "filters"); }
+    /// Something else that was built, by its path from weir's folder.
+    std::filesystem::path built(std::string_view name) const { return weir_.parent_path() / name; }
+    /// The objects of filters/.
+    std::vector<std::filesystem::path> filters() const { return objects_in(built("filters")); }
 
     /// `tool -nn` with the arguments.
     Command dump(Tool tool, const Words& arguments, const std::string& filter, Meaning meaning = Meaning::own) const;
@@ -71,6 +90,7 @@ private:
     std::filesystem::path folder_;
     std::filesystem::path samples_;
     std::filesystem::path outputs_;
+    mutable std::set<std::filesystem::path> settled_samples_;
 };
 
 }  // namespace weir::bench

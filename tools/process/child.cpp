@@ -51,6 +51,12 @@ bool redirect(int stream, const std::filesystem::path& path) {
     _exit(127);
 }
 
+/// It can still be waited for.
+bool has_ended(pid_t child) {
+    siginfo_t ending{};
+    return waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid != 0;
+}
+
 double milliseconds_in(timeval time) { return time.tv_sec * 1e3 + time.tv_usec / 1e3; }
 
 Error failure(const Command& command, std::string_view what) {
@@ -80,9 +86,11 @@ Child::~Child() {
 
 void Child::await(std::string_view text) const {
     using namespace std::chrono_literals;
-    while (read_text(command_.err).find(text) == std::string::npos) {
-        if (Clock::now() - start_ > 30s) throw failure(command_, fmt::format("never said \"{}\"", text));
-        std::this_thread::sleep_for(5ms);
+    for (;; std::this_thread::sleep_for(1ms)) {
+        // Asked first, so that its last words are read below.
+        const bool is_over = has_ended(id_) || Clock::now() - start_ > 30s;
+        if (read_text(command_.err).find(text) != std::string::npos) return;
+        if (is_over) throw failure(command_, fmt::format("never said \"{}\"", text));
     }
 }
 

@@ -58,8 +58,9 @@ int Deployment::stop(const std::string& host, int signal) {
 Command Deployment::command(const Words& arguments) const {
     Words words{program_};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    // The one command of an operator's that is run from here has no use for the owner's folder.
-    if (arguments.front() != "status") words.insert(words.end(), {"--home", file("home")});
+    const bool is_operators =
+        arguments.front() == "host" || arguments.front() == "status" || arguments.front() == "evict";
+    if (!is_operators) words.insert(words.end(), {"--home", file("home")});
     return {std::move(words), file("command.out"), file("command.err")};
 }
 

@@ -1,4 +1,4 @@
-// Whole commands over capture files, beside tcpdump.
+// `weir dump` over capture files, beside tcpdump.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -71,7 +71,7 @@ Duel duel(const Workshop& workshop, const Job& job, const std::string& filter) {
 void compare_speed(const Workshop& workshop, Summary& summary, const std::string& work, const Job& job,
                    const Filters& filters, double target) {
     if (available_cores() < job.cores) return summary.not_measured(work, "this machine has too few cores");
-    Table table(fmt::format("{}: ms for {}", work, workshop.prepare(job.sample)), {"tcpdump", "weir", "ratio"});
+    Table table(fmt::format("{}: ms for {}", work, workshop.describe(job.sample)), {"tcpdump", "weir", "ratio"});
     for (const std::string& filter : filters) {
         const auto [tcpdump, weir, _] = duel(workshop, job, filter);
         table.add({tcpdump.milliseconds, weir.milliseconds, tcpdump.milliseconds / weir.milliseconds}, filter);
@@ -93,7 +93,7 @@ std::string_view name_of(Output output) {
 void compare_selecting(const Workshop& workshop, Summary& summary, const Sample& sample, Output output) {
     const std::string work = fmt::format("Selective filter, {} packets, {}", sample.name, name_of(output));
     if (available_cores() < 2) return summary.not_measured(work, "this machine has too few cores");
-    Table table(fmt::format("{}: ms for {}", work, workshop.prepare(sample)), {"tcpdump", "two cores", "one core"});
+    Table table(fmt::format("{}: ms for {}", work, workshop.describe(sample)), {"tcpdump", "two cores", "one core"});
     for (const std::string& filter : selective_filters()) {
         const auto [tcpdump, two, one] =
             duel(workshop, {.sample = sample, .output = output, .on_one_core_too = true}, filter);
@@ -126,7 +126,7 @@ void measure_printing(const Workshop& workshop, Summary& summary) {
 }
 
 void measure_start_up(const Workshop& workshop, Summary& summary) {
-    Table table(fmt::format("Start-up: ms to filter and print {}", workshop.prepare(tiny)), {"tcpdump", "weir"});
+    Table table(fmt::format("Start-up: ms to filter and print {}", workshop.describe(tiny)), {"tcpdump", "weir"});
     double worst = -INFINITY;
     for (const std::string& filter : mixed_filters()) {
         const auto [tcpdump, weir, _] = duel(workshop, {.sample = tiny, .output = Output::text, .rounds = 20}, filter);
