@@ -23,6 +23,7 @@ std::vector<Complaint> complaints() {
         for (std::string* cell : {&row.name, &row.capture, &row.filter, &row.by_tcpdump, &row.expected})
             std::getline(cells, *cell, '\t');
     }
+    expect(!all.empty(), "cases.tsv to have rows");
     return all;
 }
 

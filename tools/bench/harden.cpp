@@ -6,7 +6,7 @@
 
 #include "tools/bench/sections.hpp"
 #include "tools/bench/timing.hpp"
-#include "vm/base/bytes.hpp"
+#include "tools/traffic/capture_file.hpp"
 
 namespace weir::bench {
 namespace {
@@ -16,17 +16,15 @@ constexpr Sample trial_traffic{"trial", 3000, {.seed = 12, .flows = 400, .hosts 
 
 /// The generator never retransmits, so every 20th record is written twice.
 std::filesystem::path with_repeats(const Workshop& workshop, const Sample& sample) {
-    constexpr size_t file_header = 24, record_header = 16, captured_offset = 8;
-    const std::string plain = read_text(workshop.file_of(sample));
     const std::filesystem::path path = workshop.temporary(sample.name);
-    std::ofstream out(path);
-    out << plain.substr(0, file_header);
-    for (size_t at = file_header, count = 0; at < plain.size(); ++count) {
-        const std::string record =
-            plain.substr(at, record_header + load<uint32_t>(&bytes_of(plain)[at + captured_offset]));
-        out << record << (count % 20 == 0 ? record : "");
-        at += record.size();
+    traffic::Generator generator(sample.options);
+    traffic::CaptureFile file(path, sample.options.snap_length);
+    for (uint64_t count = 0; count < sample.packets; ++count) {
+        const Record record = generator.next();
+        file.add(record);
+        if (count % 20 == 0) file.add(record);
     }
+    file.flush();
     return path;
 }
 

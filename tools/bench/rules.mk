@@ -1,10 +1,10 @@
 .PHONY: bench run-bench
 
-bench: ## install what is missing, and race the peers (ONLY=engines picks sections; CHART, UBPF, PREVAIL and SAMPLES are paths)
+bench: ## install what is missing, and race the peers (ONLY=sections; CHART, UBPF, PREVAIL and SAMPLES are paths)
 	@tools/install-packages build bench
 	@$(MAKE) --no-print-directory run-bench
 
-run-bench: $(BUILD)/weir-bench $(BUILD)/weir $(BUILD)/bench/samples.stamp
+run-bench: $(addprefix $(BUILD)/,weir-bench weir weir-agent bench-programs/assertions.o bench/samples.stamp)
 	$(BUILD)/weir-bench $(BUILD)/weir $(BUILD)/bench $(ONLY)
 
 # The generated captures are kept between runs, until the generator changes.
@@ -24,5 +24,3 @@ build/tidy/tools/bench/dpdk.ok: TIDY_PCH :=
 $(BUILD)/bench-programs/%.o: tools/bench/programs/%.c $(wildcard kernel/*.h)
 	@mkdir -p $(@D)
 	$(BPF_CLANG) $(BPF_LANGUAGE) $(WARNINGS) $(BPF_CFLAGS) -c $< -o $@
-
-run-bench: $(BUILD)/bench-programs/assertions.o $(BUILD)/weir-agent

@@ -15,6 +15,7 @@ void measure_sandbox(const Workshop& workshop, Summary& summary) try {
     Table table(fmt::format("Sandbox: ns a packet, over {} packets in memory", Workload::packet_count),
                 {"own checks", "guards", "ratio", "us to add them"});
     for (const std::filesystem::path& file : workshop.filters()) {
+        if (file.parent_path().filename() == "agents") continue;  // They are not built without their checks.
         const Program unchecked =
             object_in(std::filesystem::path(file).replace_extension("unchecked")).programs.at(0).program;
         Ledger ledger(unchecked.maps);

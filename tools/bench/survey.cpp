@@ -27,7 +27,8 @@ constexpr Group groups[] = {
     {"run, domains and learn; 10,000 packets", running_jobs},
     {"attach, list and detach, against bpftool", attaching_jobs, true},
     {"maps, against bpftool; 5,000 entries", map_jobs, true},
-    {"from start to exit, with 10,000 packets replayed; against tcpdump unless another is named", live_jobs, true},
+    {"live, against tcpdump unless another is named; starting and stopping, but CPU for 10,000 packets too", live_jobs,
+     true},
 };
 
 struct Times {
@@ -39,14 +40,15 @@ struct Timed {
     Times ours, theirs;
 };
 
-/// Sends the capture to a command that watches the wire, and returns the milliseconds that were spent idle.
+/// Sends the capture to a command that watches the wire. Returns how long that took, which is mostly up to the sender,
+/// so the command's work on the packets shows in its CPU time alone.
 double feed(const Site& site, const Entrant& entrant, const Child& child) {
     child.await(entrant.ready);
+    const Stopwatch feeding;
     site.hooks->wire().replay(site.capture());
-    const Stopwatch idle;
     if (entrant.is_slow_to_drain) std::this_thread::sleep_for(Wire::time_to_drain);
     child.interrupt();
-    return idle.milliseconds();
+    return feeding.milliseconds();
 }
 
 Cost run_once(const Site& site, const Entrant& entrant) {
@@ -59,9 +61,9 @@ Cost run_once(const Site& site, const Entrant& entrant) {
             .await("attached");
 
     Child child({entrant.words, site.input("entrant.out"), site.input("entrant.err")});
-    const double idle = entrant.ready.empty() ? 0 : feed(site, entrant, child);
+    const double feeding = entrant.ready.empty() ? 0 : feed(site, entrant, child);
     Cost cost = child.wait();
-    cost.milliseconds -= idle;
+    cost.milliseconds -= feeding;
     return cost;
 }
 
@@ -102,12 +104,15 @@ struct Worst {
 
 struct Findings {
     void consider(const Timed& small, const Timed& large) {
-        for (const Timed* timed : {&small, &large})
-            if (timed->theirs.wall) lag.consider(*timed->ours.wall - *timed->theirs.wall, small.name);
+        for (const Timed* timed : {&small, &large}) {
+            if (!timed->theirs.wall) continue;
+            lag.consider(*timed->ours.wall - *timed->theirs.wall, small.name);
+            cpu_lag.consider(*timed->ours.cpu - *timed->theirs.cpu, small.name);
+        }
         growth.consider(over(large.ours.wall, small.ours.wall), small.name);
     }
 
-    Worst lag, growth;
+    Worst lag, cpu_lag, growth;
 };
 
 void survey_group(const Group& group, const Workshop& workshop, const HookBench* hooks, Findings& findings) {
@@ -138,5 +143,6 @@ void weir::bench::measure_commands(const Workshop& workshop, Summary& summary) {
     for (const survey::Group& group : survey::groups)
         if (hooks || !group.needs_kernel) survey_group(group, workshop, hooks ? &*hooks : nullptr, findings);
     summary.at_most("Furthest behind its peer: " + findings.lag.job, findings.lag.figure, 2, " ms");
+    summary.at_most("The same, by CPU time: " + findings.cpu_lag.job, findings.cpu_lag.figure, 2, " ms");
     summary.at_most("Most growth for 10x the input: " + findings.growth.job, findings.growth.figure, 10, "x");
 }

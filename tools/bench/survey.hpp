@@ -10,9 +10,10 @@ namespace weir::bench::survey {
 struct Entrant {
     Words words;                   ///< Empty if there is no peer.
     std::function<void()> before;  ///< Each run, and outside its time.
-    /// If it watches the wire, what it says once it is ready. It is then sent the capture, and interrupted.
+    /// If it watches the wire, what it says once it is ready. It is then sent the capture, which is outside its
+    /// time by the wall clock, and interrupted.
     std::string ready;
-    bool is_slow_to_drain = false;  ///< It is given `Wire::time_to_drain` first, outside its time.
+    bool is_slow_to_drain = false;  ///< It is given `Wire::time_to_drain` as well.
     Words backdrop;                 ///< A command that has said "attached", and runs meanwhile.
 };
 

@@ -34,7 +34,8 @@ test-aarch64: ## run the JIT's and the runtime's tests and the vectors in SHARED
 $(ARM64_ROOT):
 	tools/emulate/fetch-arm64 $@ libasmjit-dev libcmocka-dev libfmt-dev libpcap-dev
 
-JIT_TEST_FILES := tests/support/test tests/support/programs tools/fuzz/oracle/engines user/filter/literal user/capture/libpcap
+JIT_TEST_FILES := tests/support/test tests/support/programs tools/fuzz/oracle/engines \
+    user/filter/literal user/capture/libpcap
 JIT_TEST_PARTS := $(filter-out $(call objects,vm/jit/lanes vm/jit/shortcut vm/rewrite),$(call objects,vm)) $(TRAFFIC) \
     $(call objects,tests/aarch64 tests/vm/jit tests/vm/runtime tools/fuzz/generate tools/fuzz/oracle/libpcap) \
     $(JIT_TEST_FILES:%=$(BUILD)/objects/%.o)

@@ -1,5 +1,5 @@
 .PHONY: fuzz fuzz-check fuzz-campaign fuzz-planted fuzz-speed fuzz-coverage
-.PHONY: run-fuzz run-fuzz-planted run-fuzz-speed run-fuzz-coverage
+.PHONY: run-fuzz run-fuzz-planted run-fuzz-speed run-fuzz-coverage check-planted
 
 FUZZ_SECONDS  ?= 60
 FUZZ_PROGRAMS ?= 20000000
@@ -43,6 +43,11 @@ run-fuzz-planted: $(BUILD)/weir-fuzz
 	    LINK='$(CXX) $(CHECKS) $(LDFLAGS) $(FUZZ_PARTS) $(LDLIBS) $(LIBFUZZER)' \
 	    tools/fuzz/planted/run $(BUILD)/planted '$(ONLY)'
 
+# Planting is too slow for CI, which would otherwise not notice that a change has left a fault with nowhere to go.
+lint: check-planted
+check-planted:
+	tools/fuzz/planted/run --check
+
 # These two builds instrument only vm/verify, whose objects come first and so stand in for the ordinary ones. Tracing
 # comparisons is left out: it costs time, and only libFuzzer's own mutations would use it.
 GUIDANCE := -O2 -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls
@@ -74,8 +79,8 @@ fuzz-coverage: ## count the lines of vm/verify that FUZZ_SECONDS of fuzzing reac
 
 run-fuzz-coverage: $(BUILD)/weir-fuzz-counted
 	@$(RM) -r $(BUILD)/counted
-	@LLVM_PROFILE_FILE=$(BUILD)/counted/%m.raw $< $(BUILD)/counted $(or $(ONLY),verify secrets certificates admission sandbox) -seed=$(FUZZ_SEED) \
-	    -max_total_time=$(FUZZ_SECONDS)
+	@LLVM_PROFILE_FILE=$(BUILD)/counted/%m.raw $< $(BUILD)/counted \
+	    $(or $(ONLY),verify secrets certificates admission sandbox) -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS)
 	@llvm-profdata-19 merge $(BUILD)/counted/*.raw -o $(BUILD)/counted/profile
 	@llvm-cov-19 show $< -instr-profile=$(BUILD)/counted/profile -show-instantiations=false vm/verify \
 	    >$(BUILD)/counted/lines.txt

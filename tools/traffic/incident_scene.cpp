@@ -4,44 +4,10 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include <fstream>
-
+#include "tools/traffic/capture_file.hpp"
 #include "tools/traffic/incidents.hpp"
-#include "vm/base/error.hpp"
 
 namespace weir::traffic {
-namespace {
-
-class IncidentFile {
-public:
-    IncidentFile(const std::filesystem::path& path, uint32_t snap_length)
-        : path_(path), file_(path, std::ios::binary), snap_length_(snap_length) {
-        constexpr uint32_t magic = 0xa1b2c3d4, version_2_4 = 0x40002, ethernet = 1;
-        put(std::array<uint32_t, 6>{magic, version_2_4, 0, 0, snap_length, ethernet});
-    }
-
-    void add(const Record& time, Bytes frame) {
-        const auto length = static_cast<uint32_t>(frame.size()), captured = std::min(length, snap_length_);
-        put(std::array{time.seconds, time.fraction, captured, length});
-        put(frame.first(captured));
-    }
-
-    void close() {
-        file_.close();
-        if (!file_) throw system_error(path_.string());
-    }
-
-private:
-    void put(const auto& items) {
-        file_.write(reinterpret_cast<const char*>(items.data()), std::ssize(std::as_bytes(std::span(items))));
-    }
-
-    std::filesystem::path path_;
-    std::ofstream file_;
-    uint32_t snap_length_;
-};
-
-}  // namespace
 
 void Scene::clear() {
     payload.clear();
@@ -118,9 +84,9 @@ std::vector<uint32_t> write_incident(const IncidentKind& kind, const IncidentOpt
                                      const std::filesystem::path& folder) {
     Generator background({.seed = options.seed, .flows = options.packets / 30 + 1});
     Scene scene(options.seed);
-    IncidentFile mixed(folder / "mixed.pcap", options.snap_length);
-    IncidentFile wanted(folder / "wanted.pcap", options.snap_length),
-        unwanted(folder / "unwanted.pcap", options.snap_length);
+    CaptureFile mixed(folder / "mixed.pcap", options.snap_length);
+    CaptureFile wanted(folder / "wanted.pcap", options.snap_length);
+    CaptureFile unwanted(folder / "unwanted.pcap", options.snap_length);
     std::vector<uint32_t> numbers;
     Record usual = background.next();
     for (uint32_t number = 1; number <= options.packets; ++number) {
@@ -137,10 +103,12 @@ std::vector<uint32_t> write_incident(const IncidentKind& kind, const IncidentOpt
             usual = background.next();
             scene.replay(usual.bytes);
         }
-        mixed.add(usual, scene.frame.view());
-        (is_culprit ? wanted : unwanted).add(usual, scene.frame.view());
+        const Record record{usual.seconds, usual.fraction, static_cast<uint32_t>(scene.frame.size()),
+                            scene.frame.view()};
+        mixed.add(record);
+        (is_culprit ? wanted : unwanted).add(record);
     }
-    for (IncidentFile* file : {&mixed, &wanted, &unwanted}) file->close();
+    for (CaptureFile* file : {&mixed, &wanted, &unwanted}) file->flush();
     return numbers;
 }
 

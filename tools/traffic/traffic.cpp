@@ -1,10 +1,8 @@
 #include "tools/traffic/traffic.hpp"
 
 #include <fmt/core.h>
-#include <pcap/pcap.h>
 
-#include <memory>
-
+#include "tools/traffic/capture_file.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::traffic {
@@ -48,20 +46,9 @@ Record Generator::next() {
 
 void write_capture(const std::string& path, uint64_t packets, const Options& options) {
     Generator generator(options);
-    const std::unique_ptr<pcap_t, decltype(&pcap_close)> link(pcap_open_dead(DLT_EN10MB, options.snap_length),
-                                                              pcap_close);
-    if (!link) throw std::bad_alloc();
-    const std::unique_ptr<pcap_dumper_t, decltype(&pcap_dump_close)> file(pcap_dump_open(link.get(), path.c_str()),
-                                                                          pcap_dump_close);
-    if (!file) throw system_error(path);
-
-    for (uint64_t i = 0; i < packets; ++i) {
-        const Record record = generator.next();
-        const pcap_pkthdr header{{record.seconds, record.fraction}, uint32_t(record.bytes.size()), record.length};
-        pcap_dump(reinterpret_cast<u_char*>(file.get()), &header, record.bytes.data());
-        if (std::ferror(pcap_dump_file(file.get()))) throw system_error(path);
-    }
-    if (pcap_dump_flush(file.get()) != 0) throw system_error(path);
+    CaptureFile file(path, options.snap_length);
+    for (uint64_t i = 0; i < packets; ++i) file.add(generator.next());
+    file.flush();
 }
 
 }  // namespace weir::traffic
