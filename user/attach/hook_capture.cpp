@@ -30,7 +30,9 @@ std::vector<HookPlace> traced_places(HookPlace place, Direction direction) {
 
 HookCapture::HookCapture(HookPlace place, const InterfaceOptions& options, const Expression& expression,
                          const std::filesystem::path& pins)
-    : snap_length_(std::min(options.snap_length, max_length)), precision_(options.precision) {
+    : snap_length_(std::min(options.snap_length, max_length)),
+      precision_(options.precision),
+      is_immediate_(options.latency.count() == 0) {
     place.target = options.name;
     std::vector<HookPlace> places = traced_places(place, options.direction);
     if (network_device(place.target).is_loopback) places.resize(1);  // There, all that leaves arrives as well.
@@ -41,7 +43,7 @@ HookCapture::HookCapture(HookPlace place, const InterfaceOptions& options, const
 
 void HookCapture::add_tracer(const HookPlace& place, const Expression& expression, uint32_t ring_size,
                              const std::filesystem::path& pins) {
-    ProgramSet programs = attach::tracer_programs(expression, place, snap_length_, ring_size);
+    ProgramSet programs = attach::tracer_programs(expression, place, snap_length_, ring_size, is_immediate_);
     programs.source = "weir dump";
     // One ring keeps the two directions in order.
     const auto shared = [&](const MapSpec& map) {
@@ -60,48 +62,61 @@ int HookCapture::map_named(std::string_view name) const {
 
 void HookCapture::capture(Delivery& delivery, const Stop& stop) {
     using enum Attachment::State;
+    using Clock = attach::Lease::Clock;
     delivery_ = &delivery;
     Attachment::State state = running;
+    Clock::time_point due = Clock::now() + usual_latency;
     while (!stop.requested() && !delivery.is_full() && state == running) {
-        stop.wait_for_input(events_->descriptor(), usual_latency);
-        boot_time_ =
-            std::chrono::system_clock::now().time_since_epoch() - attach::Lease::Clock::now().time_since_epoch();
-        events_->drain();
-        delivery.flush();
+        const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
+        stop.wait_for_input(events_->descriptor(), std::max(left, {}));
+        drain();
+        // A wait ends at once if another packet has come since the ring was drained, so little is done in between.
+        const bool is_due = Clock::now() >= due;
+        if (is_due || is_immediate_) delivery.flush();
+        if (!is_due) continue;
         for (const Attachment& tracer : tracers_) state = std::max(state, tracer.state());
+        due = Clock::now() + usual_latency;
     }
     const std::string interface = tracers_.front().description().target;
     for (Attachment& tracer : tracers_) tracer.end();
-    for (uint64_t before = UINT64_MAX; std::exchange(before, taken_) != taken_;) events_->drain();
+    for (uint64_t before = UINT64_MAX; std::exchange(before, taken_) != taken_;) drain();
     if (state != running) throw Error(interface, "the interface has gone, or the capture was detached from it");
+}
+
+void HookCapture::drain() {
+    boot_time_ = std::chrono::system_clock::now().time_since_epoch() - attach::Lease::Clock::now().time_since_epoch();
+    events_->drain();
 }
 
 void HookCapture::take(Bytes event) {
     ++taken_;
     if (delivery_->is_full()) return;
-    const auto header = load<attach::TraceHeader>(event.data());
-    const attach::Lease& lease = tracers_.front().lease();
-    verdict_ = lease.hook_bit != at_tc ? "" : header.is_egress ? "egress: " : "ingress: ";
-    verdict_ += lease.hook().verdict_name(header.outcome.verdict);
-    if (header.outcome.decider != 0) verdict_ += " by " + name_of(header.outcome.decider);
-
+    header_ = load<attach::TraceHeader>(event.data());
     constexpr uint64_t second = 1'000'000'000;
-    const uint64_t time = header.time_ns + boot_time_.count();
+    const uint64_t time = header_.time_ns + boot_time_.count();
     const Record record{.seconds = static_cast<uint32_t>(time / second),
                         .fraction = static_cast<uint32_t>(time % second / (precision_ == Precision::nano ? 1 : 1000)),
-                        .length = header.length + (header.tag_type != 0 ? 4 : 0),
-                        .bytes = as_on_the_wire(header, event.subspan(sizeof header))};
+                        .length = header_.length + (header_.tag_type != 0 ? 4 : 0),
+                        .bytes = as_on_the_wire(event.subspan(sizeof header_))};
     delivery_->take({&record, 1});
 }
 
-Bytes HookCapture::as_on_the_wire(const attach::TraceHeader& header, Bytes packet) {
+Bytes HookCapture::as_on_the_wire(Bytes packet) {
     constexpr size_t addresses_size = 12;
-    if (header.tag_type == 0 || packet.size() < addresses_size) return packet;
+    if (header_.tag_type == 0 || packet.size() < addresses_size) return packet;
     tagged_.assign(packet.begin(), packet.end());
     uint8_t* const tag = &*tagged_.insert(tagged_.begin() + addresses_size, 4, 0);
-    store(tag, header.tag_type);
-    store(tag + 2, swap_bytes(header.tag));
+    store(tag, header_.tag_type);
+    store(tag + 2, swap_bytes(header_.tag));
     return Bytes(tagged_).first(std::min<size_t>(tagged_.size(), snap_length_));
+}
+
+std::string HookCapture::verdict() {
+    const attach::Lease& lease = tracers_.front().lease();
+    std::string text = lease.hook_bit != at_tc ? "" : header_.is_egress ? "egress: " : "ingress: ";
+    text += lease.hook().verdict_name(header_.outcome.verdict);
+    if (header_.outcome.decider != 0) text += " by " + name_of(header_.outcome.decider);
+    return text;
 }
 
 const std::string& HookCapture::name_of(uint32_t attachment) {

@@ -15,8 +15,8 @@ public:
     /// Enough for the largest packet that the kernel merges or has yet to split, unless that limit was raised.
     static constexpr uint32_t max_length = 66'000;
 
-    /// Of `options`, it follows the name, the snap length, the buffer's size, the direction and the precision. It is
-    /// capturing when this returns.
+    /// Of `options`, it follows the name, the snap length, the buffer's size, the direction, the precision and whether
+    /// the latency is zero. It is capturing when this returns.
     HookCapture(HookPlace place, const InterfaceOptions& options, const Expression& expression,
                 const std::filesystem::path& pins);
 
@@ -24,7 +24,7 @@ public:
     /// As `Interface::capture` does, but a packet at a time.
     void capture(Delivery& delivery, const Stop& stop);
     /// Of the packet that is being delivered, such as "XDP_DROP by blocklist".
-    const std::string& verdict() const { return verdict_; }
+    std::string verdict();
     InterfaceStatistics statistics() const;
     /// Packets with more headers than the expression looks through.
     uint64_t too_deep() const { return counts().too_deep; }
@@ -34,18 +34,20 @@ private:
                     const std::filesystem::path& pins);
     int map_named(std::string_view name) const;
     attach::TraceCounts counts() const;
+    void drain();
     void take(Bytes event);
-    Bytes as_on_the_wire(const attach::TraceHeader& header, Bytes packet);
+    Bytes as_on_the_wire(Bytes packet);
     const std::string& name_of(uint32_t attachment);
 
     uint32_t snap_length_;
     Precision precision_;
+    bool is_immediate_;
     std::list<Attachment> tracers_;
     std::optional<KernelEvents> events_;
     Delivery* delivery_ = nullptr;
     std::chrono::nanoseconds boot_time_{};  ///< What makes a monotonic time a date.
     std::map<uint32_t, std::string> names_;
-    std::string verdict_;
+    attach::TraceHeader header_{};  ///< Of the packet that is being delivered.
     std::vector<uint8_t> tagged_;
     uint64_t taken_ = 0;
 };

@@ -4,10 +4,15 @@
 #include <fmt/core.h>
 #include <linux/bpf.h>
 
+#include <algorithm>
+
 #include "user/attach/generated.hpp"
 
 namespace weir::attach {
 namespace {
+
+constexpr uint32_t largest_batch = 1 << 20;
+constexpr uint32_t most_record_overhead = BPF_RINGBUF_HDR_SZ + 7;  ///< Records are padded to eight bytes.
 
 // A per-CPU map's values are too small for a packet, so each CPU has an entry of a plain array.
 constexpr const char* find_copy = R"(
@@ -71,6 +76,8 @@ done:
     exit
 )";
 
+// Waking the reader costs more than all the rest, so only a packet that completes a batch does it. Two CPUs that
+// complete one together may each miss that, so a ring holds several batches.
 constexpr const char* send_copy = R"(
     stw [r10-4], 0
     lddw r1, map {outcomes}
@@ -80,12 +87,20 @@ constexpr const char* send_copy = R"(
     jeq r0, 0, done
     ldxdw r1, [r0]
     stxdw [r7+{outcome}], r1
+    lddw r1, map {ring}
+    mov r2, {bytes_waiting}
+    call {ringbuf_query}
     ldxw r3, [r7+{captured}]
     jgt r3, {snap_length}, done
     add r3, {header_size}
+    and r0, {batch_mask}
+    add r0, r3
+    mov r4, {usual_wakeup}
+    jlt r0, {batch_end}, send
+    mov r4, {force_wakeup}
+send:
     lddw r1, map {ring}
     mov r2, r7
-    mov r4, 0
     call {ringbuf_output}
     jeq r0, 0, done
     lddw r1, map_value {counts}
@@ -105,7 +120,7 @@ Names fixed_names() {
 #define OFFSET(type, field) add(#field, offsetof(type, field))
     // clang-format off
     HELPER(get_smp_processor_id); HELPER(map_lookup_elem); HELPER(xdp_get_buff_len);
-    HELPER(ktime_get_ns); HELPER(ringbuf_output);
+    HELPER(ktime_get_ns); HELPER(ringbuf_output); HELPER(ringbuf_query);
     OFFSET(__sk_buff, len); OFFSET(__sk_buff, vlan_present); OFFSET(__sk_buff, vlan_proto); OFFSET(__sk_buff, vlan_tci);
     OFFSET(TraceHeader, time_ns); OFFSET(TraceHeader, outcome); OFFSET(TraceHeader, length);
     OFFSET(TraceHeader, captured); OFFSET(TraceHeader, tag_type); OFFSET(TraceHeader, tag);
@@ -114,6 +129,8 @@ Names fixed_names() {
 #undef OFFSET
 #undef HELPER
     add("header_size", sizeof(TraceHeader));
+    add("bytes_waiting", BPF_RB_AVAIL_DATA);
+    add("force_wakeup", BPF_RB_FORCE_WAKEUP);
     add("selected", InnerFilter::selected);
     add("rejected", InnerFilter::rejected);
     return names;
@@ -122,7 +139,7 @@ Names fixed_names() {
 }  // namespace
 
 ProgramSet tracer_programs(const Expression& expression, const HookPlace& place, uint32_t snap_length,
-                           uint32_t ring_size) {
+                           uint32_t ring_size, bool is_immediate) {
     const InnerFilter inner(expression, place);
     const bool is_xdp = place.hook == &xdp_hook;
     Names names = fixed_names();
@@ -137,6 +154,10 @@ ProgramSet tracer_programs(const Expression& expression, const HookPlace& place,
     add_map("copies", {"weir_copies", BPF_MAP_TYPE_ARRAY, 4, copy_size, possible_cpus()});
     add_map("outcomes", {"weir_outcome", BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(Outcome), 1});
     add("snap_length", snap_length);
+    const uint32_t batch = std::min(ring_size / 8, largest_batch);
+    add("batch_mask", batch - 1);
+    add("batch_end", batch - most_record_overhead);
+    add("usual_wakeup", is_immediate ? 0 : BPF_RB_NO_WAKEUP);
     add("direction", place.is_egress.value_or(false));
     add("load_bytes", is_xdp ? BPF_FUNC_xdp_load_bytes : BPF_FUNC_skb_load_bytes);
 

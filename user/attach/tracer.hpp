@@ -27,8 +27,9 @@ struct TraceCounts {
 constexpr const char* trace_ring = "weir_packets";
 constexpr const char* trace_counts = "weir_counts";
 
-/// `ring_size` is a power of two.
+/// `ring_size` is a power of two. Unless `is_immediate`, the ring's reader is not woken for a few packets, and
+/// must look for them by itself.
 ProgramSet tracer_programs(const Expression& expression, const HookPlace& place, uint32_t snap_length,
-                           uint32_t ring_size);
+                           uint32_t ring_size, bool is_immediate);
 
 }  // namespace weir::attach

@@ -14,7 +14,7 @@ namespace {
 /// Prints packets as usual, with the verdict at the end of each one's first line.
 class VerdictWriter final : public Sink {
 public:
-    VerdictWriter(const HookCapture& capture, const Link& link, const PrintOptions& options)
+    VerdictWriter(HookCapture& capture, const Link& link, const PrintOptions& options)
         : capture_(capture), printer_(link, options) {}
 
     void take(std::span<const Record> records) override {
@@ -35,7 +35,7 @@ public:
     void close() override { flush(); }
 
 private:
-    const HookCapture& capture_;
+    HookCapture& capture_;
     Printer printer_;
     std::string text_;
     uint64_t printed_ = 0;

@@ -2,10 +2,13 @@
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "tests/user/attach/site.hpp"
 #include "tests/user/cli/run/workbench.hpp"
+#include "user/attach/tracer.hpp"
+#include "user/hook/kernel_events.hpp"
 
 namespace weir::test {
 namespace {
@@ -116,6 +119,36 @@ void counts_what_a_full_buffer_loses() {
                                 written, frames.size() - written));
 }
 
+void shows_a_lone_packet_while_running() {
+    const Site site;
+    Capture capture(site, "weir dump -i near --hook xdp -w out.pcap");
+    const Frames frames = udp_frames({60});
+    site.send("far", frames);
+    capture.wait_for_size("out.pcap", whole_pcap_of(frames).size());
+    expect(frames_of(capture.folder().read("out.pcap")) == frames, "the frame to be in the file");
+}
+
+/// With the least ring, a batch is 16 KiB.
+void wakes_its_reader(bool is_immediate) {
+    const Site site;
+    AttachOptions options = site.options("xdp");
+    options.traces = true;
+    const ProgramSet programs =
+        attach::tracer_programs(Expression("udp", {}), options.place, 2000, 128 << 10, is_immediate);
+    const Attachment tracer(programs, options);
+    const KernelEvents events(tracer.maps(), [](const MapSpec&, Bytes) {});
+    const auto is_woken = [&] {
+        pollfd watched{events.descriptor(), POLLIN};
+        return poll(&watched, 1, 0) == 1;
+    };
+    site.send("far", udp_frames(std::vector<size_t>(15, 1000)));
+    if (!is_immediate) {
+        expect(!is_woken(), "less than a batch to wake nobody");
+        site.send("far", udp_frames({1000}));
+    }
+    eventually(is_woken, "the reader to be woken");
+}
+
 const Suite drop("attach live: --drop", [] {
     Cases cases = rows(traced_hooks, drops_what_is_selected);
     cases.push_back({"hidden tags", refuses_hidden_tags});
@@ -126,6 +159,9 @@ const Suite verdicts("dump --hook live: verdicts", [] { return rows(traced_hooks
 const Suite written("dump --hook live: frames", [] {
     Cases cases = rows(traced_hooks, writes_frames_as_they_were);
     cases.push_back({"a full buffer", counts_what_a_full_buffer_loses});
+    cases.push_back({"a quiet link", shows_a_lone_packet_while_running});
+    cases.push_back({"waking for a batch", [] { wakes_its_reader(false); }});
+    cases.push_back({"waking at once", [] { wakes_its_reader(true); }});
     return cases;
 });
 

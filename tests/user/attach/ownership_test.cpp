@@ -28,12 +28,6 @@ size_t pin_folders(const Site& site) {
                                  [](const auto& it) { return it.is_directory(); });
 }
 
-/// For what the kernel does a moment later, on a thread of its own.
-void eventually(const std::function<bool()>& holds, std::string_view what, Place place = Place::current()) {
-    for (int tries = 0; tries < 1000 && !holds(); ++tries) std::this_thread::sleep_for(10ms);
-    expect(holds(), what, place);
-}
-
 void runs_in_order(const AtHook& hook) {
     const Site site;
     const auto attach = [&](const char* name, uint32_t priority, int dropped) {

@@ -7,6 +7,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "user/attach/live_maps.hpp"
 #include "user/attach/program_sets.hpp"
@@ -134,6 +135,11 @@ size_t Cgroup::echo(const Frames& frames) const {
         arrived += recv(socket_.get(), nullptr, 0, 0) >= 0;
     }
     return arrived;
+}
+
+void eventually(const std::function<bool()>& holds, std::string_view what, Place place) {
+    for (int tries = 0; tries < 1000 && !holds(); ++tries) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    expect(holds(), what, place);
 }
 
 Frames udp_frames(const std::vector<size_t>& lengths) {

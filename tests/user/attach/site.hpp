@@ -60,6 +60,9 @@ private:
     Descriptor socket_;
 };
 
+/// For what the kernel does a moment later, on a thread of its own.
+void eventually(const std::function<bool()>& holds, std::string_view what, Place place = Place::current());
+
 /// To port 9, with these lengths. The link header is 14 bytes of each, and the others 28.
 Frames udp_frames(const std::vector<size_t>& lengths);
 
