@@ -79,15 +79,6 @@ std::vector<Pins::Folder> Pins::folders() const {
     return all;
 }
 
-std::vector<uint32_t> Pins::lease_ids(uint64_t network) const {
-    std::vector<uint32_t> ids;
-    for (const Folder& one : folders()) {
-        if (one.network != network) continue;
-        if (const Descriptor lease{bpf_obj_get((one.path / "lease").c_str())}) ids.push_back(map_info(lease.get()).id);
-    }
-    return ids;
-}
-
 void Pins::remove_stale(uint64_t network, const std::function<bool(uint32_t)>& in_use) const {
     for (const Folder& one : folders())
         if (one.network == network ? !in_use(one.description) : has_lost_its_hook(one.path))

@@ -18,8 +18,6 @@ public:
     void check() const;
     void add(const Tenant& tenant, const Anchor& anchor, std::span<const int> maps) const;
     void remove(const Lease& lease) const;
-    /// Of the leases that are pinned here for that network namespace.
-    std::vector<uint32_t> lease_ids(uint64_t network) const;
     /// Removes the folders of `network` whose description is not `in_use`, and those of other network namespaces whose
     /// link has lost its hook, as it does when the namespace ends.
     void remove_stale(uint64_t network, const std::function<bool(uint32_t description)>& in_use) const;

@@ -62,7 +62,7 @@ Descriptor open_network_namespace() {
 
 Registry::Registry(const std::filesystem::path& pins)
     : pins_(pins), turn_(wait_for_turn()), network_(network_cookie()) {
-    std::optional<std::vector<Tenant>> found = survey(network_, pins_);
+    std::optional<std::vector<Tenant>> found = survey(network_);
     can_see_ = found.has_value();
     if (!can_see_) return;
     std::vector<Tenant> ended;

@@ -22,27 +22,20 @@ public:
         if (const std::string_view name = info.name; name != beacon_name && name != dispatcher_name) return;
         std::vector<uint32_t> maps = map_ids_of(program);
         std::ranges::sort(maps);
-        for (const uint32_t id : maps) {
-            // A dispatcher that an earlier weir loaded may lack a lease. That was made just before its slot.
-            if (look_at_map(id) == BPF_MAP_TYPE_PROG_ARRAY) look_at_map(id - 1);
-        }
-    }
-
-    /// Returns its type, unless it is known or gone.
-    std::optional<uint32_t> look_at_map(uint32_t id) {
-        Descriptor map = known_.insert(id).second ? open_map(id) : Descriptor();
-        if (!map) return std::nullopt;
-        const uint32_t type = map_info(map.get()).type;
-        if (const std::optional<Lease> lease = read_lease(map.get())) {
-            known_.insert({lease->slot, lease->counters});
-            if (lease->network == network_) found_.push_back({id, *lease, std::move(map)});
-        }
-        return type;
+        for (const uint32_t id : maps) look_at_map(id);
     }
 
     std::vector<Tenant> finish() { return std::move(found_); }
 
 private:
+    void look_at_map(uint32_t id) {
+        Descriptor map = known_.insert(id).second ? open_map(id) : Descriptor();
+        const std::optional<Lease> lease = map ? read_lease(map.get()) : std::nullopt;
+        if (!lease) return;
+        known_.insert({lease->slot, lease->counters});
+        if (lease->network == network_) found_.push_back({id, *lease, std::move(map)});
+    }
+
     uint64_t network_;
     std::set<uint32_t> known_;
     std::vector<Tenant> found_;
@@ -57,11 +50,10 @@ Descriptor load_beacon(const Tenant& tenant) {
     return duplicate(KernelProgram(beacon, {maps}).descriptor());
 }
 
-std::optional<std::vector<Tenant>> survey(uint64_t network, const Pins& pins) {
+std::optional<std::vector<Tenant>> survey(uint64_t network) {
     const std::optional<std::vector<uint32_t>> programs = all_program_ids();
     if (!programs) return std::nullopt;
     Surveyor surveyor(network);
-    for (const uint32_t id : pins.lease_ids(network)) surveyor.look_at_map(id);
     for (const uint32_t id : *programs)
         if (const Descriptor program = open_program(id)) surveyor.look_in_program(program.get());
     return surveyor.finish();

@@ -2,7 +2,9 @@
 // holder can leak it for good. Programs are harmless to open and list their maps, so leases are found through those.
 #pragma once
 
-#include "user/attach/pins.hpp"
+#include <vector>
+
+#include "user/attach/tenant.hpp"
 
 namespace weir::attach {
 
@@ -11,6 +13,6 @@ Descriptor load_beacon(const Tenant& tenant);
 
 /// The tenants of a network namespace, with only their leases open. That includes dead ones that a dispatcher still
 /// has. Nothing, without CAP_SYS_ADMIN.
-std::optional<std::vector<Tenant>> survey(uint64_t network, const Pins& pins);
+std::optional<std::vector<Tenant>> survey(uint64_t network);
 
 }  // namespace weir::attach

@@ -164,13 +164,10 @@ void leaves_other_tools_alone() {
     expect_equal(pin_folders(site), 1U);
 }
 
-void a_lone_program_is_found_by_its_beacon_or_its_pins() {
+void a_lone_program_is_found_without_its_pins() {
     const Site site;
     site.output_of("weir attach $PROGRAMS/meter.o --dev near --hook xdp --detach");
     expect_contains(site.output_of("WEIR_PINS=/proc weir list"), "meter_xdp");
-    site.output_of("rm $WEIR_PINS/weir-*/beacon");
-    eventually([&] { return list_attachments("/proc").empty(); }, "the beacon to go");
-    expect_equal(listed_names(site), "meter_xdp");
 }
 
 void several_leave_at_once() {
@@ -287,17 +284,16 @@ const Suite replaced("attach live: replaced under traffic", [] {
     });
 });
 const Suite ownership("attach live: ownership", [] {
-    return Cases{
-        {"leaves other tools alone", leaves_other_tools_alone},
-        {"a lone program is found by its beacon or its pins", a_lone_program_is_found_by_its_beacon_or_its_pins},
-        {"several leave at once", several_leave_at_once},
-        {"replacing takes over from a command", replacing_takes_over_from_a_command},
-        {"replacing keeps a detached one detached", replacing_keeps_a_detached_one_detached},
-        {"a failed replacement changes nothing", a_failed_replacement_changes_nothing},
-        {"ends on time", ends_on_time},
-        {"notices a lost interface", notices_a_lost_interface},
-        {"an idle verdict skips nobody", an_idle_verdict_skips_nobody},
-        {"a hook takes sixteen", fills_a_hook}};
+    return Cases{{"leaves other tools alone", leaves_other_tools_alone},
+                 {"a lone program is found without its pins", a_lone_program_is_found_without_its_pins},
+                 {"several leave at once", several_leave_at_once},
+                 {"replacing takes over from a command", replacing_takes_over_from_a_command},
+                 {"replacing keeps a detached one detached", replacing_keeps_a_detached_one_detached},
+                 {"a failed replacement changes nothing", a_failed_replacement_changes_nothing},
+                 {"ends on time", ends_on_time},
+                 {"notices a lost interface", notices_a_lost_interface},
+                 {"an idle verdict skips nobody", an_idle_verdict_skips_nobody},
+                 {"a hook takes sixteen", fills_a_hook}};
 });
 
 }  // namespace
