@@ -10,6 +10,24 @@
 #include "vm/base/error.hpp"
 
 namespace weir {
+namespace {
+
+std::vector<Listed> listed_in(attach::Registry& registry, const Selection& selection) {
+    registry.require_sight("seeing attachments");
+    std::vector<Listed> all;
+    for (const attach::Tenant& tenant : registry.tenants()) {
+        const auto earlier = std::ranges::count_if(
+            registry.neighbours(tenant), [&](const attach::Tenant* other) { return runs_before(*other, tenant); });
+        Listed one{tenant.id, tenant.lease, attach::Description::read(tenant.description.get()), tenant.lease.place(),
+                   static_cast<size_t>(earlier) + 1};
+        one.place.target = tenant.lease.interface != 0 ? device_name(tenant.lease.interface) : one.description.target;
+        if (tenant.lease.counts) one.verdicts = tenant.verdicts();
+        if (selection.includes(one)) all.push_back(std::move(one));
+    }
+    return all;
+}
+
+}  // namespace
 
 std::string Listed::label() const {
     return printable(fmt::format("{} ({}) at {} on {}", lease.name_text(), id, place.hook_name(), place.target));
@@ -32,18 +50,7 @@ bool Selection::includes(const Listed& attachment) const {
 
 std::vector<Listed> list_attachments(const std::filesystem::path& pins, const Selection& selection) {
     attach::Registry registry(pins);
-    registry.require_sight("seeing attachments");
-    std::vector<Listed> all;
-    for (const attach::Tenant& tenant : registry.tenants()) {
-        const auto earlier = std::ranges::count_if(
-            registry.neighbours(tenant), [&](const attach::Tenant* other) { return runs_before(*other, tenant); });
-        Listed one{tenant.id, tenant.lease, attach::Description::read(tenant.description.get()), tenant.lease.place(),
-                   static_cast<size_t>(earlier) + 1};
-        one.place.target = tenant.lease.interface != 0 ? device_name(tenant.lease.interface) : one.description.target;
-        if (tenant.lease.counts) one.verdicts = tenant.verdicts();
-        if (selection.includes(one)) all.push_back(std::move(one));
-    }
-    return all;
+    return listed_in(registry, selection);
 }
 
 const Listed& only_attachment(std::span<const Listed> attachments, const Selection& selection) {
@@ -60,10 +67,14 @@ const Listed& only_attachment(std::span<const Listed> attachments, const Selecti
     throw Error(place, fmt::format("that could mean {}", fmt::join(labels, ", or ")), "give the id of one");
 }
 
-void detach(const std::filesystem::path& pins, std::span<const Listed> attachments) {
+std::vector<Listed> detach(const std::filesystem::path& pins, const Selection& selection, bool all) {
+    attach::Registry registry(pins);
+    std::vector<Listed> leaving = listed_in(registry, selection);
+    if (!all) leaving = {only_attachment(leaving, selection)};
     std::vector<uint32_t> ids;
-    for (const Listed& one : attachments) ids.push_back(one.id);
-    attach::Registry(pins).withdraw(ids);
+    for (const Listed& one : leaving) ids.push_back(one.id);
+    registry.withdraw(ids);
+    return leaving;
 }
 
 }  // namespace weir

@@ -37,7 +37,8 @@ std::vector<Listed> list_attachments(const std::filesystem::path& pins, const Se
 /// The only one that is selected, or else throws an `Error` that lists the choices.
 const Listed& only_attachment(std::span<const Listed> attachments, const Selection& selection);
 
-/// A command that holds one of them then reports and ends.
-void detach(const std::filesystem::path& pins, std::span<const Listed> attachments);
+/// Returns those that were selected, which must be exactly one unless `all`. A command that holds one of them then
+/// reports and ends.
+std::vector<Listed> detach(const std::filesystem::path& pins, const Selection& selection, bool all);
 
 }  // namespace weir

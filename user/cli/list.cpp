@@ -97,10 +97,7 @@ int detach_command(int argc, char** argv) {
     if (selection.name.empty() && selection.target.empty() && !all)
         throw Error("detach", "nothing is named", "give a NAME, --dev IF or --all");
 
-    const std::vector<Listed> attachments = list_attachments(pins_folder(), selection);
-    const auto chosen = all ? std::span(attachments) : std::span(&only_attachment(attachments, selection), 1);
-    detach(pins_folder(), chosen);
-    for (const Listed& one : chosen) note("detached {}", one.label());
+    for (const Listed& one : detach(pins_folder(), selection, all)) note("detached {}", one.label());
     return exit_done;
 }
 

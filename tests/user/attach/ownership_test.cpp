@@ -179,7 +179,7 @@ void several_leave_at_once() {
         options.name = name;
         all.emplace_back(programs, options);
     }
-    detach(site.pins(), list_attachments(site.pins(), {"goes"}));
+    expect_equal(detach(site.pins(), {"goes"}, true).size(), 2U);
     site.send("far", udp_frames({60}));
     for (const Attachment& one : all) {
         const bool stays = one.lease().name_text() == "stays";
