@@ -9,30 +9,36 @@
 #include <utility>
 
 #include "user/policy/permissions.hpp"
-#include "vm/program/helper.hpp"
 #include "vm/rewrite/confine.hpp"
+#include "vm/rewrite/hardening.hpp"
 #include "vm/rewrite/meter.hpp"
-#include "vm/rewrite/narrow_stores.hpp"
 
 namespace weir {
 namespace {
 
 class Admitter {
 public:
-    Admitter(std::span<const Program> programs, const Policy& policy, const AdmissionOptions& options)
-        : programs_(programs.begin(), programs.end()),
+    Admitter(Applicants& applicants, const Policy& policy)
+        : applicants_(applicants),
+          programs_(applicants.programs()),
+          options_(applicants.options()),
           policy_(policy),
-          options_(options),
           guarded_(policy.secret.parts | policy.untrusted.parts),
-          admission_{.ledger = Ledger(programs.front().maps, policy.allowance, options.has_pool)} {}
+          admission_{.ledger = applicants.ledger()} {}
 
     std::variant<Admission, Denial> run() try {
-        for_each_program([&] { judge_original(); });
+        for_each_program([&] {
+            check_declarations(programs_[current_], policy_, options_.cpus);
+            check_conduct(applicants_.proof(current_), policy_);
+        });
         check_tail_calls();
-        for_each_program([&] { confine_original(); });
+        confine_all();
         follow_flows();
-        for_each_program([&] { meter_confined(current_ == 0); });
-        if (first_is_a_target()) separate_entry();
+
+        // Tail calls find a program by its name, so that goes to a copy which does not check the allowance.
+        const bool needs_copy = first_is_a_target();
+        for_each_program([&] { finish(current_ == 0, current_ == 0 && needs_copy ? ".entry" : ""); });
+        if (needs_copy) finish(false);
         return std::move(admission_);
     } catch (const Refusal& refusal) {
         return Denial{current_, refusal};
@@ -44,20 +50,9 @@ private:
         current_ = 0;
     }
 
-    Surveyed prove(Program program, const Constraints& constraints = {}) const {
-        return surveyed(std::move(program), constraints, options_.prover);
-    }
-
-    void judge_original() {
-        check_declarations(programs_[current_], policy_, options_.cpus);
-        if (options_.first_rewrite)
-            programs_[current_] = options_.first_rewrite(programs_[current_], admission_.ledger);
-        check_conduct(originals_.emplace_back(prove(programs_[current_])), policy_);
-    }
-
     void check_tail_calls() {
         std::vector<const Facts*> facts;
-        for (const Surveyed& program : originals_) facts.push_back(&program.verified.facts());
+        for_each_program([&] { facts.push_back(&applicants_.proof(current_).verified.facts()); });
         admission_.max_instructions = cost_with_tail_calls(*facts.front(), facts);
         const Origin start = programs_.front().origin(0);
         if (admission_.max_instructions > policy_.max_instructions)
@@ -72,9 +67,15 @@ private:
                           "change the packet only in the last program"};
     }
 
-    void confine_original() {
+    void confine_all() {
+        Ledger& ledger = admission_.ledger = applicants_.ledger();
+        ledger.set_allowance(policy_.allowance);
         const Confinement confinement{policy_.actions, guarded_, policy_.hardened};
-        confined_.push_back(prove(confine(originals_[current_], confinement, admission_.ledger), verdicts()));
+        for_each_program([&] {
+            Program confined = confine(applicants_.proof(current_), confinement, ledger);
+            confined_.push_back(surveyed(std::move(confined), verdicts(), options_.prover));
+        });
+        maps_ = ledger.maps();
     }
 
     Constraints verdicts() const { return {.verdicts = static_cast<Actions>(policy_.actions | observes)}; }
@@ -83,8 +84,7 @@ private:
         using enum FlowRules::MapRule;
         FlowRules rules{policy_.secret.parts, policy_.untrusted.parts};
         Stores stores;
-        const auto maps = admission_.ledger.maps();
-        for (const MapSpec& map : *maps) {
+        for (const MapSpec& map : *maps_) {
             const bool is_secret = policy_.secret.maps.contains(map.name);
             const bool may_be = is_secret || policy_.released.contains(map.name) || policy_.held.contains(map.name);
             const bool is_ours = rules.maps.size() >= admission_.ledger.index();
@@ -99,20 +99,28 @@ private:
         admission_.map_labels = std::move(stores.maps);
     }
 
-    void meter_confined(bool is_entry) { admission_.programs.push_back(fit_for_hardening(metered(is_entry))); }
-
-    Verified fit_for_hardening(Program program) const {
-        if (!policy_.hardened) return finished(std::move(program));
-        Surveyed plain = prove(with_final_maps(std::move(program)), verdicts());
+    /// Adds the meter and what a hardening kernel wants, in one edit that takes one proof.
+    void finish(bool is_entry, std::string_view suffix = {}) {
+        const Metering metering = metering_for(is_entry);
+        const auto add_finished = [&](bool avoids_spills) {
+            Editor editor(Original::of(confined_[current_]));
+            add_meter(editor, metering, admission_.ledger);
+            if (policy_.hardened) clear_buffers(editor);
+            if (avoids_spills) avoid_stores_over_spills(editor);
+            Program program = editor.finish(maps_);
+            program.name += suffix;
+            admission_.programs.push_back(verified_from(options_.prover(std::move(program), verdicts())));
+        };
         try {
-            if (auto fitted = without_stores_over_spills(plain)) return finished(*std::move(fitted));
-        } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): recent kernels take it as it is.
+            if (policy_.hardened) return add_finished(true);
+        } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): recent kernels take it without that.
         }
-        return std::move(plain.verified);
+        add_finished(false);
     }
 
-    Program metered(bool is_entry) const {
-        const Hook& hook = *programs_[current_].hook;
+    Metering metering_for(bool is_entry) {
+        const Program& original = applicants_.proof(current_).verified.program();
+        const Hook& hook = *original.hook;
         Metering metering;
         if (is_entry)
             metering.verdict_once_spent =
@@ -121,19 +129,8 @@ private:
         const bool can_run_out = policy_.allowance != UINT64_MAX || options_.has_pool;
         if (handled_[current_] & (secret_label | (can_run_out ? untrusted_label : 0)))
             metering.flat_price =
-                prove(programs_[current_], {.prices_helpers = true}).verified.facts().max_instructions;
-        return meter(confined_[current_], metering, admission_.ledger);
-    }
-
-    Program with_final_maps(Program program) const {
-        if (!admission_.programs.empty()) program.maps = admission_.programs.front().program().maps;
-        return program;
-    }
-
-    Verified finished(Program program) const {
-        Judgement judgement = options_.prover(with_final_maps(std::move(program)), verdicts());
-        if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(*refusal);
-        return std::get<Verified>(std::move(judgement));
+                verified_from(options_.prover(original, {.prices_helpers = true})).facts().max_instructions;
+        return metering;
     }
 
     bool first_is_a_target() const {
@@ -144,29 +141,28 @@ private:
         });
     }
 
-    /// Tail calls find a program by its name, so that goes to a copy which does not check the allowance.
-    void separate_entry() {
-        Program entry = admission_.programs.front().program();
-        entry.name += ".entry";
-        admission_.programs.front() = finished(std::move(entry));
-        meter_confined(false);
-    }
-
-    std::vector<Program> programs_;
-    const Policy& policy_;
+    Applicants& applicants_;
+    std::span<const Program> programs_;
     const AdmissionOptions& options_;
+    const Policy& policy_;
     PacketParts guarded_;
     Admission admission_;
     size_t current_ = 0;
-    std::vector<Surveyed> originals_, confined_;
+    std::vector<Surveyed> confined_;
+    std::shared_ptr<const Maps> maps_;  ///< With a counter for each stop of all of those.
     std::vector<Labels> handled_;
 };
 
 }  // namespace
 
+std::variant<Admission, Denial> admit(Applicants& applicants, const Policy& policy) {
+    return Admitter(applicants, policy).run();
+}
+
 std::variant<Admission, Denial> admit(std::span<const Program> programs, const Policy& policy,
                                       const AdmissionOptions& options) {
-    return Admitter(programs, policy, options).run();
+    Applicants applicants(programs, options);
+    return admit(applicants, policy);
 }
 
 }  // namespace weir

@@ -1,19 +1,11 @@
 // From a stranger's programs to ones that keep a policy, wherever they run.
 #pragma once
 
+#include "user/policy/applicants.hpp"
 #include "user/policy/policy.hpp"
-#include "vm/rewrite/ledger.hpp"
 #include "vm/verify/flows.hpp"
 
 namespace weir {
-
-struct AdmissionOptions {
-    unsigned cpus = 1;      ///< That per-CPU maps are charged for.
-    bool has_pool = false;  ///< See `Ledger`.
-    Prover prover = verify;
-    /// If set, it rewrites each program before any proof is tried, as `sandbox` does.
-    std::function<Program(const Program&, Ledger&)> first_rewrite;
-};
 
 struct Admission {
     /// In the order that they were given, and all with the same `maps`. If a program array names the first, then that
@@ -30,7 +22,8 @@ struct Denial {
     Refusal refusal;
 };
 
-/// Packets enter at the first program, and the rest are all that its tail calls can reach. They share their maps.
+std::variant<Admission, Denial> admit(Applicants& applicants, const Policy& policy);
+/// The same, for programs that try only one policy.
 std::variant<Admission, Denial> admit(std::span<const Program> programs, const Policy& policy,
                                       const AdmissionOptions& options = {});
 

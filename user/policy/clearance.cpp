@@ -35,11 +35,13 @@ std::vector<Verified> all_proven(std::vector<Program> programs, const Prover& pr
 
 Ledger sandbox_all(std::vector<Program>& programs) {
     Ledger ledger(programs.front().maps);
-    for (size_t index = 0; index < programs.size(); ++index) try {
+    for (size_t index = 0; index < programs.size(); ++index) {
+        try {
             programs[index] = sandbox(programs[index], ledger);
         } catch (const Refusal& refusal) {
             throw Denial{index, refusal};
         }
+    }
     const auto maps = ledger.maps();
     for (Program& program : programs) program.maps = maps;
     return ledger;
@@ -54,9 +56,12 @@ AdmissionOptions admission_options(const Conditions& conditions) {
 
 void keep_ledger(const Ledger& ledger, const ProgramFile& file, Oversight& oversight) {
     oversight.ledger = ledger.index();
+    std::vector<std::string_view> lines(1);  // They are counted from 1, and 0 is none.
+    for (std::string_view text = file.text; !text.empty();) lines.push_back(line_of(take_line(text), 1));
     for (const auto& [program, origin] : ledger.stops()) {
-        const SourceLine source = origin.source ? (*file.program_named(program).program.sources)[*origin.source]
-                                                : SourceLine{file.name, std::string(line_of(file.text, origin.line))};
+        const SourceLine source =
+            origin.source ? (*file.program_named(program).program.sources)[*origin.source]
+                          : SourceLine{file.name, std::string(lines[origin.line < lines.size() ? origin.line : 0])};
         oversight.guarded_lines.push_back({program, origin.instruction, source.file, origin.line, source.text});
     }
 }

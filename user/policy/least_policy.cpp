@@ -7,22 +7,37 @@
 #include "user/policy/permissions.hpp"
 #include "vm/program/helper.hpp"
 #include "vm/rewrite/confine.hpp"
+#include "vm/verify/refutation.hpp"
+#include "vm/verify/verdicts.hpp"
 
 namespace weir {
 namespace {
 
+/// By all that its first proof saw at each exit, joined. A closer look may still clear it.
+bool may_exceed(const Surveyed& program, Actions allowed) {
+    const Verified& verified = program.verified;
+    for (Pc pc = 0; pc < verified.graph().functions.front().end; ++pc) {
+        if (!std::holds_alternative<Exit>(verified.code()[pc])) continue;
+        for (const Value& verdict : program.survey.values(pc, r0))
+            if (forbidden_verdict(*verified.program().hook, verdict.number, allowed)) return true;
+    }
+    return false;
+}
+
 class NeedFinder {
 public:
     NeedFinder(std::span<const Program> programs, const AdmissionOptions& options)
-        : programs_(programs), options_(options), ledger_(programs.front().maps) {}
+        : programs_(programs), options_(options), applicants_(programs, options) {}
 
     std::variant<Policy, Denial> run() {
         grant_maps();
-        for (size_t index = 0; index < programs_.size(); ++index) try {
-                grant_conduct(programs_[index]);
+        for (size_t index = 0; index < programs_.size(); ++index) {
+            try {
+                grant_conduct(applicants_.proof(index));
             } catch (const Refusal& refusal) {
                 return Denial{index, refusal};
             }
+        }
         if (policy_.actions == 0) policy_.actions = observes;
         return waive_what_must_be();
     }
@@ -39,11 +54,9 @@ private:
         }
     }
 
-    void grant_conduct(const Program& original) {
-        const Surveyed program = surveyed(options_.first_rewrite ? options_.first_rewrite(original, ledger_) : original,
-                                          {}, options_.prover);
+    void grant_conduct(const Surveyed& program) {
         const Verified& verified = program.verified;
-        policy_.hooks |= original.hook->bit;
+        policy_.hooks |= verified.program().hook->bit;
         for (Pc pc = 0; pc < verified.code().size(); ++pc) {
             const Helper* helper = helper_called(verified.code()[pc]);
             if (helper && verified.facts().at[pc].reached && !verified.program().origin(pc).is_added)
@@ -65,9 +78,12 @@ private:
         return false;
     }
 
-    bool keeps_verdicts(const Surveyed& program, Actions actions) {
-        const Constraints constraints{.verdicts = static_cast<Actions>(actions | observes)};
-        return std::holds_alternative<Verified>(options_.prover(confine(program, {actions}, ledger_), constraints));
+    bool keeps_verdicts(const Surveyed& program, Actions actions) const {
+        if (!may_exceed(program, actions)) return true;
+        Ledger ledger = applicants_.ledger();
+        Program confined = confine(program, {actions}, ledger);
+        return !has_failing_path(confined, actions) &&
+               std::holds_alternative<Verified>(options_.prover(std::move(confined), {.verdicts = actions}));
     }
 
     std::variant<Policy, Denial> waive_what_must_be() {
@@ -76,7 +92,7 @@ private:
             for (const PacketParts secret : {PacketParts{payload_part}, PacketParts{}}) {
                 policy_.hardened = hardened;
                 policy_.secret.parts = secret;
-                outcome = admit(programs_, policy_, options_);
+                outcome = admit(applicants_, policy_);
                 if (const auto* admission = std::get_if<Admission>(&outcome)) return fitted_to(*admission);
             }
         return std::get<Denial>(std::move(outcome));
@@ -92,7 +108,7 @@ private:
 
     std::span<const Program> programs_;
     const AdmissionOptions& options_;
-    Ledger ledger_;
+    Applicants applicants_;
     Policy policy_{.helpers = Policy::Names(), .map_kinds = Policy::Names(), .max_instructions = UINT64_MAX};
 };
 

@@ -12,13 +12,8 @@ namespace {
 
 /// The first instruction that names the map, if any does.
 Origin first_use(const Program& program, MapIndex map) {
-    using Source = LoadImmediate::Source;
     const Code code = well_formed(program, decode(program.slots));
-    const auto found = std::ranges::find_if(code, [&](const Instruction& instruction) {
-        const auto* in = std::get_if<LoadImmediate>(&instruction);
-        return in && (in->source == Source::map_index || in->source == Source::map_index_value) &&
-               static_cast<MapIndex>(in->value) == map;
-    });
+    const auto found = std::ranges::find(code, map, map_named_by);
     return program.origin(found == code.end() ? 0 : found - code.begin());
 }
 

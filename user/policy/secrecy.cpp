@@ -23,9 +23,14 @@ std::string Secrecy::remedy_for(std::string_view map) const {
 }
 
 void Secrecy::check(const Audience& audience) const {
-    for (const std::string& map : audience.approved)
-        if (const auto found = maps.find(map); found != maps.end() && !found->second.is_held)
-            throw Error("--approve " + map, "the policy does not hold that map for approval", remedy_for(map));
+    for (const std::string& map : audience.approved) {
+        const auto found = maps.find(map);
+        if (found == maps.end() || found->second.is_held) continue;
+        const Policy::Names& recipients = found->second.recipients;
+        throw Error("map " + map, "the policy does not hold it for approval",
+                    recipients.empty() ? "it is released to nobody"
+                                       : fmt::format("ask for it as {}", fmt::join(recipients, " or ")));
+    }
 }
 
 Secrecy secrecy_of(const Policy& policy, const Maps& maps, std::span<const Labels> labels) {

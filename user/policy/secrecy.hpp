@@ -21,7 +21,7 @@ struct Secrecy {
     std::map<std::string, Terms, std::less<>> maps;
 
     bool withholds(std::string_view map, const Audience& audience) const;
-    /// How one could come to see a map that is withheld.
+    /// The commands' flags with which one could see a map that is withheld.
     std::string remedy_for(std::string_view map) const;
     /// Throws an `Error` if it approves what is not held.
     void check(const Audience& audience) const;

@@ -144,6 +144,25 @@ using Instruction = std::variant<Alu, ByteSwap, LoadImmediate, Filler, Load, Sto
 /// One entry for each slot, so that a `Pc` indexes it.
 using Code = std::vector<Instruction>;
 
+constexpr bool can_fall_through(const Instruction& instruction) {
+    return !std::holds_alternative<Jump>(instruction) && !std::holds_alternative<Exit>(instruction);
+}
+
+/// The index of the map that it loads the address of, or of a variable in.
+constexpr std::optional<uint32_t> map_named_by(const Instruction& instruction) {
+    using enum LoadImmediate::Source;
+    const auto* in = std::get_if<LoadImmediate>(&instruction);
+    if (!in || (in->source != map_index && in->source != map_index_value)) return std::nullopt;
+    return static_cast<uint32_t>(in->value);
+}
+
+/// Null unless it loads the address of a callback.
+template <class MaybeConstInstruction>
+auto* callback_load(MaybeConstInstruction& instruction) {
+    auto* load = std::get_if<LoadImmediate>(&instruction);
+    return load && load->source == LoadImmediate::Source::code ? load : nullptr;
+}
+
 /// The target of a jump, a branch or a local call; null for anything else.
 template <class MaybeConstInstruction>
 auto* target_of(MaybeConstInstruction& instruction) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 
 #include "vm/program/helper.hpp"
@@ -14,10 +15,6 @@ namespace {
 using Blocks = std::vector<Block>;
 
 std::array<BlockId, 2> successors(const Block& block) { return {block.target, block.next}; }
-
-bool falls_through(const Instruction& in) {
-    return !std::holds_alternative<Jump>(in) && !std::holds_alternative<Exit>(in);
-}
 
 const Pc* jump_target(const Instruction& in) { return std::holds_alternative<CallLocal>(in) ? nullptr : target_of(in); }
 
@@ -31,9 +28,7 @@ std::vector<Function> find_functions(const Code& code) {
     std::vector<Pc> starts{0, static_cast<Pc>(code.size())};
     for (Pc pc = 0; pc < code.size(); ++pc) {
         if (const auto* call = std::get_if<CallLocal>(&code[pc])) starts.push_back(call->target);
-        if (const auto* load = std::get_if<LoadImmediate>(&code[pc]);
-            load && load->source == LoadImmediate::Source::code)
-            starts.push_back(callback_of(*load, pc));
+        if (const LoadImmediate* load = callback_load(code[pc])) starts.push_back(callback_of(*load, pc));
     }
     std::ranges::sort(starts);
     std::vector<Function> functions;
@@ -44,14 +39,14 @@ std::vector<Function> find_functions(const Code& code) {
 
 /// A function's blocks, in the order of the code.
 Blocks split(const Code& code, const Function& function) {
-    if (falls_through(code[function.end - 1]))
+    if (can_fall_through(code[function.end - 1]))
         throw Malformed{function.end - 1, "control runs past the end of the function, which must finish with exit"};
 
     std::vector<BlockId> block_starting(function.end - function.first + 1, no_block);
     const auto starting_at = [&](Pc pc) -> BlockId& { return block_starting[pc - function.first]; };
     starting_at(function.first) = 0;
     for (Pc pc = function.first; pc < function.end; ++pc) {
-        if (target_of(code[pc]) || has_outcomes(code[pc]) || !falls_through(code[pc])) starting_at(pc + 1) = 0;
+        if (target_of(code[pc]) || has_outcomes(code[pc]) || !can_fall_through(code[pc])) starting_at(pc + 1) = 0;
         const Pc* target = jump_target(code[pc]);
         if (!target) continue;
         if (*target < function.first || *target >= function.end) throw Malformed{pc, "it jumps into another function"};
@@ -67,7 +62,7 @@ Blocks split(const Code& code, const Function& function) {
         blocks.back().last = pc;
     }
     for (Block& block : blocks) {
-        if (falls_through(code[block.last])) block.next = starting_at(block.last + 1);
+        if (can_fall_through(code[block.last])) block.next = starting_at(block.last + 1);
         if (const Pc* target = jump_target(code[block.last])) block.target = starting_at(*target);
     }
     return blocks;
@@ -102,28 +97,45 @@ Blocks in_reverse_postorder(const Blocks& blocks) {
     return rearranged(blocks, position);
 }
 
-std::vector<std::vector<BlockId>> predecessors_of(const Blocks& blocks) {
-    std::vector<std::vector<BlockId>> predecessors(blocks.size());
-    for (BlockId id = 0; id < blocks.size(); ++id)
-        for (const BlockId to : successors(blocks[id]))
-            if (to != no_block) predecessors[to].push_back(id);
-    return predecessors;
-}
+/// The lists of all the blocks lie end to end in one array.
+class Predecessors {
+public:
+    explicit Predecessors(const Blocks& blocks) : starts_(blocks.size() + 1) {
+        for (const Block& block : blocks)
+            for (const BlockId to : successors(block))
+                if (to != no_block) ++starts_[to];
+        std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+        all_.resize(starts_.back());
+        for (BlockId id = blocks.size(); id-- > 0;)
+            for (const BlockId to : successors(blocks[id]))
+                if (to != no_block) all_[--starts_[to]] = id;
+    }
+
+    std::span<const BlockId> of(BlockId id) const {
+        return std::span(all_).subspan(starts_[id], starts_[id + 1] - starts_[id]);
+    }
+
+private:
+    std::vector<uint32_t> starts_;
+    std::vector<BlockId> all_;
+};
 
 /// For blocks in reverse postorder: the head of the innermost loop round each, or `no_block`.
 std::vector<BlockId> enclosing_heads(const Blocks& blocks) {
-    const auto predecessors = predecessors_of(blocks);
+    const Predecessors predecessors(blocks);
     std::vector<BlockId> heads(blocks.size(), no_block);
     std::vector<BlockId> outermost(blocks.size());  // A union-find forest, so that inner loops are walked only once.
     std::iota(outermost.begin(), outermost.end(), 0);
+    std::vector<BlockId> work;
     for (BlockId head = blocks.size(); head-- > 0;) {
-        for (std::vector<BlockId> work = predecessors[head]; !work.empty();) {
+        std::ranges::copy(predecessors.of(head), std::back_inserter(work));
+        while (!work.empty()) {
             BlockId member = work.back();
             work.pop_back();
             while (outermost[member] != member) member = outermost[member] = outermost[outermost[member]];
             if (member <= head) continue;
             heads[member] = outermost[member] = head;
-            work.insert(work.end(), predecessors[member].begin(), predecessors[member].end());
+            std::ranges::copy(predecessors.of(member), std::back_inserter(work));
         }
     }
     return heads;
@@ -180,13 +192,13 @@ void find_live_values(const Code& code, Blocks& blocks) {
                 slots |= slot_at(store->to.offset);  // Even part of a slot is the end of a pointer there.
         }
     }
-    const auto predecessors = predecessors_of(blocks);
+    const Predecessors predecessors(blocks);
     std::vector<BlockId> work(blocks.size());
     std::iota(work.begin(), work.end(), 0);
     while (!work.empty()) {
         const BlockId id = work.back();
         work.pop_back();
-        for (const BlockId from : predecessors[id]) {
+        for (const BlockId from : predecessors.of(id)) {
             const RegisterSet registers = blocks[id].live & ~written[from].first & ~blocks[from].live;
             const SlotSet slots = blocks[id].live_slots & ~written[from].second & ~blocks[from].live_slots;
             blocks[from].live |= registers;
@@ -227,7 +239,10 @@ std::variant<FlowGraph, Malformed> flow_graph(const Code& code) try {
     FlowGraph graph{find_functions(code)};
     for (Function& function : graph.functions) {
         Blocks blocks = in_reverse_postorder(split(code, function));
-        if (has_back_edge(blocks)) blocks = with_loops_together(std::move(blocks));
+        if (has_back_edge(blocks)) {
+            blocks = with_loops_together(std::move(blocks));
+            graph.has_loops = true;
+        }
         find_live_values(code, blocks);
         function.entry = graph.blocks.size();
         for (Block block : blocks) {

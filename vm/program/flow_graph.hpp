@@ -40,6 +40,7 @@ struct FlowGraph {
     /// Only those that a function's entry leads to. Each comes after its predecessors, back edges aside, and the
     /// blocks of a loop are consecutive.
     std::vector<Block> blocks;
+    bool has_loops = false;
 
     /// The index of the function that holds `pc`.
     size_t function_at(Pc pc) const;

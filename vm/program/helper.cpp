@@ -128,24 +128,36 @@ constexpr Helper helpers[] = {
 
 #undef NAMED
 
+/// The verifier and the rewrites ask at every call that they pass.
+constexpr auto helpers_by_number = [] {
+    std::array<const Helper*, std::ranges::max(helpers, {}, &Helper::number).number + 1> table{};
+    for (const Helper& helper : helpers)
+        if (helper.hooks != at_memory) table[helper.number] = &helper;
+    return table;
+}();
+
+unsigned base_price(const Helper& helper) {
+    if (helper.number == BPF_FUNC_trace_printk) return 1000;
+    if (helper.traits & (needs_stack | steers_packet) || helper.map_use & (takes_events | takes_records)) return 200;
+    if (helper.changes_map() || helper.traits & moves_packet) return 100;
+    return helper.map_use != 0 || helper.traits & (reads_clock | takes_packet) ? 30 : 10;
+}
+
 }  // namespace
 
 bool Helper::changes_map() const {
     return (map_use & (updates | deletes | queues)) && number != BPF_FUNC_map_peek_elem;
 }
 
-unsigned Helper::price() const {
-    if (number == BPF_FUNC_trace_printk) return 1000;
-    if (traits & (needs_stack | steers_packet) || map_use & (takes_events | takes_records)) return 200;
-    if (changes_map() || traits & moves_packet) return 100;
-    return map_use != 0 || traits & (reads_clock | takes_packet) ? 30 : 10;
+unsigned Helper::price(uint32_t bytes) const {
+    constexpr uint32_t included_bytes = 512, bytes_per_instruction = 8;
+    return base_price(*this) + (bytes - std::min(bytes, included_bytes)) / bytes_per_instruction;
 }
 
 std::span<const Helper> all_helpers() { return helpers; }
 
 const Helper* find_helper(uint64_t helper_number) {
-    const auto* found = std::ranges::find(helpers, helper_number, &Helper::number);
-    return found == std::end(helpers) ? nullptr : found;
+    return helper_number < helpers_by_number.size() ? helpers_by_number[helper_number] : nullptr;
 }
 
 const Helper* find_helper(const Hook& hook, uint64_t helper_number) {

@@ -57,8 +57,8 @@ struct Helper {
     uint16_t traits = 0;
     uint16_t map_use = 0;  ///< The `MapUse` that its map must allow.
 
-    /// What a call is charged, in instructions, besides the one that makes it.
-    unsigned price() const;
+    /// What a call is charged, in instructions, besides the one that makes it. `bytes` is the size of its buffers.
+    unsigned price(uint32_t bytes = 0) const;
     bool changes_map() const;
 };
 

@@ -43,11 +43,9 @@ uint64_t MapSpec::memory_bytes() const {
     if (is_template) return 0;
     if (type == BPF_MAP_TYPE_RINGBUF) return max_entries;
     const auto padded = [](uint64_t size) { return (size + 7) / 8 * 8; };
-    const bool stores_keys = type != BPF_MAP_TYPE_ARRAY && type != BPF_MAP_TYPE_PERCPU_ARRAY;
+    const uint64_t entry = padded(value_size) + (is_array(*this) ? 0 : padded(key_size));
     uint64_t bytes = 0;
-    const bool overflows =
-        __builtin_mul_overflow(padded(value_size) + (stores_keys ? padded(key_size) : 0), max_entries, &bytes);
-    return overflows ? UINT64_MAX : bytes;
+    return __builtin_mul_overflow(entry, max_entries, &bytes) ? UINT64_MAX : bytes;
 }
 
 bool is_array(const MapSpec& map) { return map.type == BPF_MAP_TYPE_ARRAY || map.type == BPF_MAP_TYPE_PERCPU_ARRAY; }

@@ -72,7 +72,7 @@ struct MapSpec {
     uint32_t key_type = 0;  ///< In the object's BTF, or 0, as is `value_type`.
     uint32_t value_type = 0;
 
-    /// About what it takes when full, on one CPU.
+    /// What its keys and values take when it is full, on one CPU. Whoever holds it adds their own bookkeeping.
     uint64_t memory_bytes() const;
 };
 

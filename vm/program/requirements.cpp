@@ -11,9 +11,9 @@ namespace {
 
 constexpr KernelVersion isa_v2{4, 14}, isa_v3{5, 1}, isa_v3_atomics{5, 12}, isa_v4{6, 6};
 
-class Survey {
+class RequirementFinder {
 public:
-    Survey(KernelVersion kernel, const Program& program) : kernel_(kernel), program_(program) {}
+    RequirementFinder(KernelVersion kernel, const Program& program) : kernel_(kernel), program_(program) {}
 
     std::vector<Requirement> run(const Code& code) {
         for (; pc_ < code.size(); ++pc_) std::visit([this](const auto& in) { note(in); }, code[pc_]);
@@ -48,11 +48,10 @@ private:
             need("the helper bpf_" + std::string(helper->name), helper->since);
     }
     void note(const LoadImmediate& in) {
-        using enum LoadImmediate::Source;
-        const auto index = static_cast<MapIndex>(in.value);
-        if ((in.source != map_index && in.source != map_index_value) || index >= program_.maps->size()) return;
-        if (in.source == map_index_value) need("global data", {5, 2});
-        const MapSpec& spec = (*program_.maps)[index];
+        const std::optional<MapIndex> index = map_named_by(in);
+        if (!index || *index >= program_.maps->size()) return;
+        if (in.source == LoadImmediate::Source::map_index_value) need("global data", {5, 2});
+        const MapSpec& spec = (*program_.maps)[*index];
         map(spec);
         if (spec.inner) map(program_.maps->at(*spec.inner));
     }
@@ -65,8 +64,8 @@ private:
 
     void instruction(const Instruction& in, KernelVersion since) {
         const std::string text = disassemble(in);
-        need("the instruction " + text.substr(0, std::min(text.find(" ["), std::min(text.find(" r"), text.find(" L")))),
-             since);
+        const size_t operands = std::min({text.find(" ["), text.find(" r"), text.find(" L")});
+        need("the instruction " + text.substr(0, operands), since);
     }
 
     void need(std::string what, KernelVersion since) {
@@ -83,7 +82,7 @@ private:
 }  // namespace
 
 std::vector<Requirement> lacking_in(KernelVersion kernel, const Program& program, const Code& code) {
-    return Survey(kernel, program).run(code);
+    return RequirementFinder(kernel, program).run(code);
 }
 
 }  // namespace weir

@@ -3,7 +3,6 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
-#include <set>
 
 #include "vm/program/helper.hpp"
 #include "vm/rewrite/needed_bytes.hpp"
@@ -27,13 +26,11 @@ public:
           editor_(original),
           harness_(editor_, ledger),
           gate_(editor_, harness_, confinement.guarded),
-          needed_(original),
           uses_offsets_(confinement.guarded != 0 || (confinement.hardened && computes_with_packet_pointers())) {}
 
     Program run() {
         for (const Pc pc : editor_.reached()) std::visit([&](const auto& in) { rewrite(pc, in); }, original_.code[pc]);
         gate_.finish();
-        if (confinement_.hardened) clear_buffers();
         return harness_.finish();
     }
 
@@ -46,22 +43,6 @@ private:
             return std::ranges::any_of(survey_.values(pc, in->dst), &Value::is_of_packet) ||
                    std::ranges::any_of(survey_.values(pc, *in->src.reg), &Value::is_of_packet);
         });
-    }
-
-    /// Scratch space for a helper to fill.
-    Address buffer(Pc pc, std::string_view name, uint32_t size = 8) {
-        const Address start = editor_.scratch(pc, name, size);
-        note_buffer(editor_.function_at(pc), {start.offset, start.offset + int64_t{size}});
-        return start;
-    }
-
-    void note_buffer(size_t function, Extent bytes) {
-        for (int64_t slot = bytes.begin & -8; slot < bytes.end; slot += 8) buffer_slots_.emplace(function, slot);
-    }
-
-    /// A hardening kernel lets a helper fill only stack that has been written.
-    void clear_buffers() {
-        for (const auto& [function, slot] : buffer_slots_) editor_.on_entry(function).store({frame_pointer, slot}, 0);
     }
 
     /// The pointer into the packet that is now an offset, or null if the register holds none.
@@ -88,7 +69,7 @@ private:
         const Value* pointer = offset_in(pc, in.from.base);
         if (!pointer) return;
         const RegisterSet kept = editor_.live_after(pc) & call_registers & ~only(in.dst);
-        const Address word = buffer(pc, "word");
+        const Address word = editor_.scratch(pc, "word");
         editor_.before(pc).add(editor_.saving(pc, kept));
         Snippet& code = editor_.instead_of(pc);
         gate_.read(code, pc, find_offset(code, *pointer, in.from), word, in.size);
@@ -122,7 +103,7 @@ private:
 
     /// A short packet ends the run with 0, which at tc would skip the programs that follow.
     void rewrite(Pc pc, const PacketLoad& in) {
-        const Address word = buffer(pc, "word");
+        const Address word = editor_.scratch(pc, "word");
         const Pc too_short = editor_.new_label();
         const Number index = in.index ? survey_.value(pc, *in.index)->number : Number::exactly(0);
         Snippet& code = editor_.instead_of(pc).set(r2, in.index ? Operand(*in.index) : 0);
@@ -140,18 +121,17 @@ private:
         const Helper& helper = *helper_called(in);
         if (uses_offsets_ && helper.number == BPF_FUNC_xdp_adjust_meta)
             editor_.unsupported(pc, "under this policy a packet has no metadata");
-        for (const Touch& touch : survey_.touches(pc))
-            if (touch.writes && touch.pointer.type == Type::stack) note_buffer(touch.pointer.subject, touch.extent);
         if (helper.traits & Helper::moves_packet) gate_.follow(pc, helper);
         if (helper.number == BPF_FUNC_perf_event_output) guard_appended_packet(pc);
         for (uint8_t reg = r1; const Helper::Argument argument : helper.arguments) copy_out(pc, Reg{reg++}, argument);
         if (is_marked_read(original_.code, pc)) {
             // The program's own mark may be dead code, which is left out.
             editor_.before(pc).set(r5, secret_read_mark);
-        } else if (is_packet_read(in)) {
+        } else if (is_packet_read(in) && confinement_.guarded != 0) {
+            if (!needed_) needed_.emplace(original_);
             const std::optional<uint64_t> size = survey_.constant(pc, r4);
             gate_.guard(editor_.before(pc), pc, arithmetic::truncate(survey_.value(pc, r2)->number, 32),
-                        size ? std::optional(needed_.of_read(pc, *size)) : std::nullopt);
+                        size ? std::optional(needed_->of_read(pc, *size)) : std::nullopt);
         }
     }
 
@@ -177,7 +157,7 @@ private:
             editor_.unsupported(pc, "under this policy a helper can have only a fixed number of the packet's bytes");
 
         const RegisterSet kept = editor_.live_before(pc) & call_registers & ~only(reg);
-        const Address copy = buffer(pc, "argument " + std::to_string(reg), size);
+        const Address copy = editor_.scratch(pc, "argument " + std::to_string(reg), size);
         Snippet& code = editor_.before(pc).add(editor_.saving(pc, kept));
         gate_.read(code, pc, find_offset(code, *pointer, {reg, 0}), copy, size);
         code.jump_if(r0, Condition::ne, 0, harness_.stop_at(pc)).add(editor_.restoring(pc, kept)).point_at(reg, copy);
@@ -207,9 +187,8 @@ private:
     Editor editor_;
     Harness harness_;
     PacketGate gate_;
-    NeededBytes needed_;
+    std::optional<NeededBytes> needed_;
     bool uses_offsets_;
-    std::set<std::pair<size_t, int16_t>> buffer_slots_;  ///< With their functions.
 };
 
 }  // namespace

@@ -1,75 +1,29 @@
 #include "vm/rewrite/editor.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
-#include "vm/isa/assembly.hpp"
+#include "vm/rewrite/code_layout.hpp"
 
 namespace weir {
-
-/// The new code, as it is laid down.
-class Editor::Layout {
-public:
-    explicit Layout(const Original& original) : original_(original) {}
-
-    void start_function(Pc old_first) { entries_[old_first] = code_.size(); }
-    void bind(Pc label) { places_[label] = code_.size(); }
-
-    void lay(const Snippet& snippet, Pc beside, bool stands_for_it = false) {
-        for (const Snippet::Item& item : snippet.items()) {
-            if (const auto* label = std::get_if<Snippet::Label>(&item)) {
-                bind(label->name);
-                continue;
-            }
-            code_.push_back(std::get<Instruction>(item));
-            origins_.push_back(original_.program.origin(beside));
-            origins_.back().is_added |= !std::exchange(stands_for_it, false);
-        }
-    }
-
-    Program finish(std::shared_ptr<const Maps> maps) {
-        for (Pc pc = 0; pc < code_.size(); ++pc) resolve(pc);
-        Program program = original_.program;
-        program.slots = encode(code_);
-        program.origins = std::move(origins_);
-        program.maps = std::move(maps);
-        return program;
-    }
-
-private:
-    /// Until now, the address of a callback has been its old place.
-    void resolve(Pc pc) {
-        Instruction& instruction = code_[pc];
-        if (auto* load = std::get_if<LoadImmediate>(&instruction); load && load->source == LoadImmediate::Source::code)
-            load->value = Pc{entries_.at(load->value) - pc - 1};
-        Pc* target = target_of(instruction);
-        if (!target) return;
-        const bool calls = std::holds_alternative<CallLocal>(instruction);
-        *target = (calls ? entries_ : places_).at(*target);
-        const auto* jump = std::get_if<Jump>(&instruction);
-        if (!calls && !(jump && jump->far) && !in_reach(pc, *target))
-            throw Refusal{origins_[pc], "with weir's guards in place, this jump is over 32,767 instructions long",
-                          "split the function", Refusal::Kind::unsupported};
-    }
-
-    const Original& original_;
-    Code code_;
-    std::vector<Origin> origins_;
-    std::map<Pc, Pc> places_;
-    std::map<Pc, Pc> entries_;
-};
 
 Editor::Editor(const Original& original)
     : original_(original),
       live_(original.code.size()),
+      edits_(original.code.size()),
       entries_(original.graph.functions.size()),
       frame_sizes_(original.facts.frame_sizes.begin(), original.facts.frame_sizes.end()),
+      saved_registers_(original.graph.functions.size()),
       next_label_(original.code.size()) {
     for (Pc pc = 0; pc < original.code.size(); ++pc)
         if (original.facts.at[pc].reached && !std::holds_alternative<Filler>(original.code[pc])) reached_.push_back(pc);
     find_live_registers();
+}
+
+Editor::Edit& Editor::edit_of(Pc pc) {
+    if (!edits_[pc]) edits_[pc] = std::make_unique<Edit>();
+    return *edits_[pc];
 }
 
 /// A call is taken to read every argument, and an exit r0, but neither can need a register that is not always set.
@@ -83,28 +37,18 @@ void Editor::find_live_registers() {
                 if (pc == block.last && block.target != no_block) later |= live_[*target_of(instruction)];
                 const RegisterUse use = use_by(instruction);
                 const RegisterSet live = (later & ~use.written) | (use.read & original_.survey.always_set(pc));
-                grew |= std::exchange(live_[pc], live) != live;
+                grew |= std::exchange(live_[pc], live) != live && original_.graph.has_loops;
             }
         }
     }
 }
 
-RegisterSet Editor::live_after(Pc pc) const {
-    const Instruction& instruction = original_.code[pc];
-    return std::holds_alternative<Jump>(instruction) || std::holds_alternative<Exit>(instruction) ? 0 : live_[pc + 1];
-}
+RegisterSet Editor::live_after(Pc pc) const { return can_fall_through(original_.code[pc]) ? live_[pc + 1] : 0; }
 
-Snippet Editor::assembled(std::string_view text) {
-    Code code = assemble(fmt::format("{}\nexit", text)).code;
-    const Pc first = std::exchange(next_label_, next_label_ + code.size());
-    code.pop_back();
-    Snippet snippet;
-    for (Pc label = first; Instruction & instruction : code) {
-        if (Pc* target = target_of(instruction)) *target += first;
-        snippet.bind(label++);
-        if (!std::holds_alternative<Filler>(instruction)) snippet.add(instruction);
-    }
-    return snippet.bind(next_label_ - 1);
+/// Slots beyond the function's own frame are passed over, since those are for `reserve`.
+void Editor::clear_on_entry(size_t function, SlotSet slots) {
+    for (int16_t offset = -8; offset + 8 > -original_.facts.frame_sizes[function]; offset -= 8)
+        if (slots & slot_at(offset)) on_entry(function).store({frame_pointer, offset}, 0);
 }
 
 Address Editor::reserve(size_t function, uint32_t bytes) {
@@ -124,17 +68,23 @@ Address Editor::scratch(Pc pc, std::string_view name, uint32_t bytes) {
     return found != scratch_.end() ? found->second : scratch_[key] = reserve(function_at(pc), bytes);
 }
 
+Address Editor::saved_register(Pc pc, size_t index) {
+    std::vector<Address>& slots = saved_registers_[function_at(pc)];
+    if (index == slots.size()) slots.push_back(reserve(function_at(pc), 8));
+    return slots[index];
+}
+
 Snippet Editor::saving(Pc pc, RegisterSet registers) {
     Snippet snippet;
     for (uint8_t reg = 0, count = 0; reg < frame_pointer; ++reg)
-        if (registers[reg]) snippet.store(scratch(pc, std::to_string(count++)), Reg{reg});
+        if (registers[reg]) snippet.store(saved_register(pc, count++), Reg{reg});
     return snippet;
 }
 
 Snippet Editor::restoring(Pc pc, RegisterSet registers) {
     Snippet snippet;
     for (uint8_t reg = 0, count = 0; reg < frame_pointer; ++reg)
-        if (registers[reg]) snippet.load(Reg{reg}, scratch(pc, std::to_string(count++)));
+        if (registers[reg]) snippet.load(Reg{reg}, saved_register(pc, count++));
     return snippet;
 }
 
@@ -149,23 +99,25 @@ void Editor::unsupported(Pc pc, std::string cause, std::string remedy) const {
     throw Refusal{original_.program.origin(pc), std::move(cause), std::move(remedy), Refusal::Kind::unsupported};
 }
 
-Snippet Editor::kept(Pc pc, Edit& edit) {
+void Editor::lay_kept(CodeLayout& layout, Pc pc, Edit& edit) {
     Instruction instruction = original_.code[pc];
     const Fact& fact = original_.facts.at[pc];
     if (const auto* branch = std::get_if<Branch>(&instruction); branch && !(fact.jumps && fact.falls_through)) {
-        if (const Pc next = new_label(); !fact.jumps) return Snippet().jump(next).bind(next);
+        if (const Pc next = new_label(); !fact.jumps) return layout.lay(Snippet().jump(next).bind(next), pc, true);
         instruction = Jump{branch->target};
     }
-    if (auto* load = std::get_if<LoadImmediate>(&instruction); load && load->source == LoadImmediate::Source::code) {
+    if (LoadImmediate* load = callback_load(instruction)) {
         const Pc callback = callback_of(*load, pc);
         *load = original_.facts.at[callback].reached ? LoadImmediate{load->dst, callback, load->source}
                                                      : LoadImmediate{load->dst, 0};
     }
-    if (edit.taken.is_empty()) return Snippet().add(instruction);
-    if (std::holds_alternative<Jump>(instruction)) return edit.taken.add(instruction);
-    const Pc detour = new_label();
-    edit.aside.bind(detour).add(edit.taken).jump(std::exchange(*target_of(instruction), detour));
-    return Snippet().add(instruction);
+    if (std::holds_alternative<LoadImmediate>(instruction)) return layout.lay(Snippet().add(instruction), pc, true);
+    if (!edit.taken.is_empty()) {
+        if (std::holds_alternative<Jump>(instruction)) return layout.lay(edit.taken.add(instruction), pc, true);
+        const Pc detour = new_label();
+        edit.aside.bind(detour).add(edit.taken).jump(std::exchange(*target_of(instruction), detour));
+    }
+    layout.lay_own(instruction, pc);
 }
 
 /// Whether control would fall off it, though no run can: the analysis came here, and then found that it could not have.
@@ -173,27 +125,29 @@ bool Editor::is_dead_end(Pc pc) const {
     const Instruction& instruction = original_.code[pc];
     const Fact& fact = original_.facts.at[pc];
     if (std::holds_alternative<Branch>(instruction)) return !fact.jumps && !fact.falls_through;
-    return !std::holds_alternative<Jump>(instruction) && !std::holds_alternative<Exit>(instruction) &&
-           !original_.facts.at[pc + 1].reached;
+    return can_fall_through(instruction) && !original_.facts.at[pc + 1].reached;
+}
+
+void Editor::lay_edited(CodeLayout& layout, Pc pc, Edit& edit) {
+    layout.bind(pc);
+    layout.lay(edit.before, pc);
+    edit.instead.is_empty() ? lay_kept(layout, pc, edit) : layout.lay(edit.instead, pc, true);
+    if (!edit.instead.falls_through()) return;
+    layout.lay(edit.after, pc);
+    if (is_dead_end(pc)) layout.lay(Snippet().exit_with(original_.program.hook->neutral_verdict), pc);
 }
 
 Program Editor::finish(std::shared_ptr<const Maps> maps) {
-    Layout layout(original_);
+    CodeLayout layout(original_.program);
+    Edit none;
     for (size_t index = 0; const Function& function : original_.graph.functions) {
         const std::span code(std::ranges::lower_bound(reached_, function.first),
                              std::ranges::lower_bound(reached_, function.end));
         layout.start_function(function.first);
         if (const Snippet& entry = entries_[index++]; !code.empty()) layout.lay(entry, function.first);
-        for (const Pc pc : code) {
-            Edit& edit = edits_[pc];
-            layout.bind(pc);
-            layout.lay(edit.before, pc);
-            layout.lay(edit.instead.is_empty() ? kept(pc, edit) : edit.instead, pc, true);
-            if (!edit.instead.falls_through()) continue;
-            layout.lay(edit.after, pc);
-            if (is_dead_end(pc)) layout.lay(Snippet().exit_with(original_.program.hook->neutral_verdict), pc);
-        }
-        for (const Pc pc : code) layout.lay(edits_[pc].aside, pc);
+        for (const Pc pc : code) lay_edited(layout, pc, edits_[pc] ? *edits_[pc] : none);
+        for (const Pc pc : code)
+            if (edits_[pc]) layout.lay(edits_[pc]->aside, pc);
     }
     return layout.finish(std::move(maps));
 }

@@ -8,6 +8,8 @@
 
 namespace weir {
 
+class CodeLayout;
+
 /// A program, and what an analysis found in it.
 struct Original {
     const Program& program;
@@ -34,20 +36,19 @@ public:
 
     /// Runs once in each call, before all else.
     Snippet& on_entry(size_t function) { return entries_[function]; }
+    void clear_on_entry(size_t function, SlotSet slots);
     /// Jumps to the instruction lead here.
-    Snippet& before(Pc pc) { return edits_[pc].before; }
+    Snippet& before(Pc pc) { return edit_of(pc).before; }
     /// Its first instruction stands for the one that it replaces, and the rest count as added.
-    Snippet& instead_of(Pc pc) { return edits_[pc].instead; }
+    Snippet& instead_of(Pc pc) { return edit_of(pc).instead; }
     /// Runs when control falls through.
-    Snippet& after(Pc pc) { return edits_[pc].after; }
+    Snippet& after(Pc pc) { return edit_of(pc).after; }
     /// Runs when a branch or a jump is taken.
-    Snippet& when_taken(Pc pc) { return edits_[pc].taken; }
+    Snippet& when_taken(Pc pc) { return edit_of(pc).taken; }
     /// Goes at the end of the function, so it must start with a label and not fall through.
-    Snippet& aside(Pc pc) { return edits_[pc].aside; }
+    Snippet& aside(Pc pc) { return edit_of(pc).aside; }
 
     Pc new_label() { return next_label_++; }
-    /// Assembles text, in which a jump may lead to a label at its very end.
-    Snippet assembled(std::string_view text);
 
     /// Stack that the program never touches, aligned to 8 bytes.
     Address reserve(size_t function, uint32_t bytes);
@@ -65,27 +66,30 @@ public:
 
     [[noreturn]] void unsupported(Pc pc, std::string cause, std::string remedy = {}) const;
 
-    /// Throws a `Refusal` if a jump would be too long.
+    /// Throws a `Refusal` if its jumps cannot be brought within reach.
     Program finish(std::shared_ptr<const Maps> maps);
 
 private:
     struct Edit {
         Snippet before, instead, after, taken, aside;
     };
-    class Layout;
 
     void find_live_registers();
+    Edit& edit_of(Pc pc);
+    Address saved_register(Pc pc, size_t index);
+    void lay_edited(CodeLayout& layout, Pc pc, Edit& edit);
     /// The instruction, with what is dead about it taken out and its taken edge rerouted.
-    Snippet kept(Pc pc, Edit& edit);
+    void lay_kept(CodeLayout& layout, Pc pc, Edit& edit);
     bool is_dead_end(Pc pc) const;
 
     Original original_;
     std::vector<Pc> reached_;
     std::vector<RegisterSet> live_;
-    std::map<Pc, Edit> edits_;
+    std::vector<std::unique_ptr<Edit>> edits_;  ///< By `Pc`. Most have none.
     std::vector<Snippet> entries_;
     std::vector<int32_t> frame_sizes_;
     std::map<std::tuple<size_t, std::string, uint32_t>, Address> scratch_;
+    std::vector<std::vector<Address>> saved_registers_;  ///< For each function.
     Pc next_label_;
 };
 

@@ -33,13 +33,19 @@ private:
     Snippet restoring_;
 };
 
+Address& address_in(Instruction& access) {
+    if (auto* load = std::get_if<Load>(&access)) return load->from;
+    if (auto* store = std::get_if<Store>(&access)) return store->to;
+    return std::get<Atomic>(access).at;
+}
+
 class GuardWriter {
 public:
     GuardWriter(const Original& original, const Guards& guards, Ledger& ledger)
         : original_(original), guards_(guards), editor_(original), harness_(editor_, ledger) {}
 
     Program run() {
-        for (const auto& [function, slots] : guards_.zeroed) zero(function, slots);
+        for (const auto& [function, slots] : guards_.zeroed) editor_.clear_on_entry(function, slots);
         for (const auto& [call, use] : guards_.tested_calls)
             if (original_.facts.at[call].reached)
                 editor_.after(call).jump_if(r0, Condition::eq, 0, harness_.stop_at(call, use));
@@ -54,12 +60,6 @@ public:
     }
 
 private:
-    void zero(size_t function, SlotSet slots) {
-        // A guard that was found later may have put some of them out of the program's reach.
-        for (int16_t offset = -8; offset + 8 > -original_.facts.frame_sizes[function]; offset -= 8)
-            if (slots & slot_at(offset)) editor_.on_entry(function).store({frame_pointer, offset}, 0);
-    }
-
     void write(Pc pc, const std::map<Reg, Guard>& guards) {
         if (never_passes(pc)) {
             const Guard& last = guards.rbegin()->second;
@@ -80,13 +80,7 @@ private:
 
     void shift_access(Pc pc, Reg pointer) {
         Instruction access = original_.code[pc];
-        auto* load = std::get_if<Load>(&access);
-        auto* store = std::get_if<Store>(&access);
-        const int32_t offset = std::exchange((load    ? load->from
-                                              : store ? store->to
-                                                      : std::get<Atomic>(access).at)
-                                                 .offset,
-                                             0);
+        const int32_t offset = std::exchange(address_in(access).offset, 0);
         editor_.before(pc).apply(AluOp::add, pointer, offset);
         editor_.instead_of(pc).add(access);
         if (!register_use(access).written[pointer]) editor_.instead_of(pc).apply(AluOp::add, pointer, -offset);

@@ -2,8 +2,6 @@
 
 #include <linux/bpf.h>
 
-#include <algorithm>
-
 namespace weir {
 namespace {
 
@@ -17,18 +15,15 @@ MapSpec account_map(std::string_view name, uint32_t size, const Account& account
 
 }  // namespace
 
-Ledger::Ledger(std::shared_ptr<const Maps> own_maps, uint64_t allowance, bool has_pool)
-    : own_maps_(std::move(own_maps)), allowance_(allowance), has_pool_(has_pool) {}
+Ledger::Ledger(std::shared_ptr<const Maps> own_maps, bool has_pool)
+    : own_maps_(std::move(own_maps)), has_pool_(has_pool) {}
 
 uint32_t Ledger::add_stop(const Program& program, Pc pc) {
     const Origin origin = program.origin(pc);
-    const auto found = std::ranges::find_if(stops_, [&](const Stop& stop) {
-        return stop.program == program.name && stop.origin.source == origin.source && stop.origin.line == origin.line &&
-               (origin.line != 0 || stop.origin.instruction == origin.instruction);
-    });
-    const size_t stop = found - stops_.begin();
-    if (stop == stops_.size()) stops_.push_back({program.name, origin});
-    return offset_of_stop(stop);
+    const auto [stop, is_new] = stop_indexes_.try_emplace(
+        {program.name, origin.source, origin.line, origin.line == 0 ? origin.instruction : 0}, stops_.size());
+    if (is_new) stops_.push_back({program.name, origin});
+    return offset_of_stop(stop->second);
 }
 
 std::shared_ptr<const Maps> Ledger::maps() const {

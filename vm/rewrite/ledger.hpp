@@ -1,6 +1,9 @@
 // The maps in which rewritten programs keep their accounts. The programs' own code cannot name them.
 #pragma once
 
+#include <map>
+#include <tuple>
+
 #include "vm/program/program.hpp"
 
 namespace weir {
@@ -25,7 +28,9 @@ public:
     };
 
     /// With a pool, what is spent is also charged to a second account, which other objects can share.
-    explicit Ledger(std::shared_ptr<const Maps> own_maps, uint64_t allowance = UINT64_MAX, bool has_pool = false);
+    explicit Ledger(std::shared_ptr<const Maps> own_maps, bool has_pool = false);
+
+    void set_allowance(uint64_t allowance) { allowance_ = allowance; }
 
     MapIndex index() const { return own_maps_->size(); }
     std::optional<MapIndex> pool() const { return has_pool_ ? std::optional(index() + 1) : std::nullopt; }
@@ -39,9 +44,11 @@ public:
 
 private:
     std::shared_ptr<const Maps> own_maps_;
-    uint64_t allowance_;
+    uint64_t allowance_ = Account{}.allowance;
     bool has_pool_;
     std::vector<Stop> stops_;
+    /// Indexes `stops_`, by program, source, line and, if there is no line, instruction.
+    std::map<std::tuple<std::string, std::optional<uint32_t>, uint32_t, uint32_t>, size_t> stop_indexes_;
 };
 
 }  // namespace weir

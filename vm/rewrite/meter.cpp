@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "vm/program/helper.hpp"
-#include "vm/rewrite/editor.hpp"
 #include "vm/verify/control.hpp"
 
 namespace weir {
@@ -38,18 +37,23 @@ void check_allowance(Editor& editor, const Ledger& ledger, uint32_t verdict) {
 class FunctionMeter {
 public:
     FunctionMeter(Editor& editor, const Ledger& ledger, size_t function)
-        : editor_(editor), original_(editor.original()), ledger_(ledger), function_(function) {
+        : editor_(editor),
+          original_(editor.original()),
+          ledger_(ledger),
+          function_(function),
+          entry_(original_.graph.functions[function].entry) {
         const FlowGraph& graph = original_.graph;
         const BlockId end =
             function + 1 < graph.functions.size() ? graph.functions[function + 1].entry : graph.blocks.size();
-        for (BlockId id = graph.functions[function].entry; id < end; ++id)
-            if (original_.facts.at[graph.blocks[id].first].reached) places_[id] = {};
+        places_.resize(end - entry_);
+        for (BlockId id = entry_; id < end; ++id)
+            if (original_.facts.at[block(id).first].reached) reached_.push_back(id);
     }
 
     void run() {
-        if (places_.empty()) return;
         choose_free_edges();
-        for (const auto& [id, place] : places_) meter_block(id, place);
+        find_unclean_places();
+        for (const BlockId id : reached_) meter_block(id);
     }
 
 private:
@@ -57,9 +61,11 @@ private:
         double chance = 0;       ///< A guess at how likely a run is to come here.
         double best_chance = 0;  ///< The same, of the likeliest edge in.
         int64_t owed = 0;        ///< On entry, what has run and is not in the counter.
-        bool is_clean = true;    ///< On entry, the counter is still 0.
+        int64_t owed_after = 0;
+        bool is_clean = true;  ///< On entry, the counter is still 0.
     };
 
+    Place& place(BlockId id) { return places_[id - entry_]; }
     const Block& block(BlockId id) const { return original_.graph.blocks[id]; }
     std::array<BlockId, 2> successors(BlockId id) const {
         return live_successors(block(id), original_.code, original_.facts);
@@ -70,11 +76,17 @@ private:
         return helper && helper->number == BPF_FUNC_tail_call;
     }
 
-    /// What is owed after the block, which a tail call settles.
-    int64_t owed_after(BlockId id, int64_t owed) const {
-        for (Pc pc = block(id).first; pc <= block(id).last; ++pc)
-            owed = is_tail_call(pc) ? 0 : owed + price_at(original_.program, original_.code, pc);
-        return owed;
+    /// 1, with a helper's price on top, or 0 if a rewrite added it.
+    uint32_t price_at(Pc pc) const {
+        if (original_.program.origin(pc).is_added || std::holds_alternative<Filler>(original_.code[pc])) return 0;
+        const Helper* helper = helper_called(original_.code[pc]);
+        return 1 + (helper ? helper->price(original_.facts.at[pc].buffer_bytes) : 0);
+    }
+
+    int32_t as_immediate(int64_t amount, Pc pc) const {
+        if (!std::in_range<int32_t>(amount))
+            editor_.unsupported(pc, "one path to here costs over 2^31 instructions", "hand helpers smaller values");
+        return static_cast<int32_t>(amount);
     }
 
     /// A branch that leaves the function at once is taken for a check that seldom fails.
@@ -83,44 +95,57 @@ private:
     }
 
     void choose_free_edges() {
-        places_.begin()->second.chance = 1;
-        for (const auto& [id, place] : places_) {
+        place(entry_).chance = 1;
+        for (const BlockId id : reached_) {
+            Place& here = place(id);
+            here.owed_after = here.owed;
+            for (Pc pc = block(id).first; pc <= block(id).last; ++pc)  // A tail call settles what is owed.
+                here.owed_after = is_tail_call(pc) ? 0 : here.owed_after + price_at(pc);
+
             const auto next = successors(id);
             for (const BlockId to : next) {
                 if (to == no_block) continue;
-                Place& there = places_[to];
-                const double chance = place.chance * weight_of(to) / (weight_of(next[0]) + weight_of(next[1]));
-                if (to > id) there.chance += chance;
-                if (to > id && chance >= there.best_chance)
-                    there.best_chance = chance, there.owed = owed_after(id, place.owed);
-                if (to <= id) there.is_clean = false;
+                Place& there = place(to);
+                if (to <= id) {
+                    there.is_clean = false;
+                    continue;
+                }
+                const double chance = here.chance * weight_of(to) / (weight_of(next[0]) + weight_of(next[1]));
+                there.chance += chance;
+                if (chance < there.best_chance) continue;
+                there.best_chance = chance;
+                there.owed = here.owed_after;
             }
         }
-        for (const auto& [id, place] : places_)
-            for (const BlockId to : successors(id))
-                if (to != no_block && (!place.is_clean || owed_after(id, place.owed) != places_[to].owed))
-                    places_[to].is_clean = false;
     }
 
-    void meter_block(BlockId id, const Place& place) {
-        int64_t owed = place.owed;
+    void find_unclean_places() {
+        for (const BlockId id : reached_)
+            for (const BlockId to : successors(id))
+                if (to != no_block && (!place(id).is_clean || place(id).owed_after != place(to).owed))
+                    place(to).is_clean = false;
+    }
+
+    void meter_block(BlockId id) {
+        const bool is_clean = place(id).is_clean;
+        int64_t owed = place(id).owed;
         for (Pc pc = block(id).first; pc <= block(id).last; ++pc) {
-            owed += price_at(original_.program, original_.code, pc);
+            owed += price_at(pc);
             if (is_tail_call(pc) || std::holds_alternative<Exit>(original_.code[pc]))
-                settle(pc, std::exchange(owed, 0), place.is_clean);
+                settle(pc, as_immediate(std::exchange(owed, 0), pc), is_clean);
         }
         const Pc last = block(id).last - std::holds_alternative<Filler>(original_.code[block(id).last]);
         const auto [target, next] = successors(id);
-        if (target != no_block) correct(editor_.when_taken(last), target, owed, place.is_clean);
+        if (target != no_block) correct(editor_.when_taken(last), target, owed, is_clean);
         if (next == no_block) return;
-        correct(editor_.after(last), next, owed, place.is_clean);
+        correct(editor_.after(last), next, owed, is_clean);
         // Linux 6.1 lets only a jump or a branch close a loop.
         if (next <= id && !editor_.after(last).is_empty()) editor_.after(last).jump(block(next).first);
     }
 
     void correct(Snippet& code, BlockId to, int64_t owed, bool is_clean) {
-        const auto amount = static_cast<int32_t>(owed - places_[to].owed);
         const Pc there = block(to).first;
+        const int32_t amount = as_immediate(owed - place(to).owed, there);
         if (amount == 0) return;
         if (const Reg* reg = std::get_if<Reg>(&counter())) {
             code.apply(AluOp::add, *reg, amount);
@@ -134,12 +159,12 @@ private:
         }
     }
 
-    void settle(Pc pc, int64_t owed, bool is_clean) {
+    void settle(Pc pc, int32_t owed, bool is_clean) {
         Snippet& code = editor_.before(pc);
-        if (is_clean) return charge(code.set(r5, static_cast<int32_t>(owed)), ledger_);
+        if (is_clean) return charge(code.set(r5, owed), ledger_);
         const Reg* reg = std::get_if<Reg>(&counter());
         reg ? code.set(r5, *reg) : code.load(r5, std::get<Address>(counter()));
-        charge(code.apply(AluOp::add, r5, static_cast<int32_t>(owed)), ledger_);
+        charge(code.apply(AluOp::add, r5, owed), ledger_);
         if (is_tail_call(pc)) reset(code);
     }
 
@@ -158,7 +183,7 @@ private:
     const std::variant<Reg, Address>& counter() {
         if (counter_) return *counter_;
         RegisterSet used = call_registers;
-        for (const auto& [id, place] : places_)
+        for (const BlockId id : reached_)
             for (Pc pc = block(id).first; pc <= block(id).last; ++pc) used |= register_use(original_.code[pc]).written;
         if (const Reg unused = Editor::spare(used); used[unused])
             counter_ = editor_.reserve(function_, 8);
@@ -172,27 +197,19 @@ private:
     const Original& original_;
     const Ledger& ledger_;
     size_t function_;
-    std::map<BlockId, Place> places_;
+    BlockId entry_;
+    std::vector<BlockId> reached_;
+    std::vector<Place> places_;  ///< For each block from `entry_` on.
     std::optional<std::variant<Reg, Address>> counter_;
 };
 
 }  // namespace
 
-uint32_t price_at(const Program& program, const Code& code, Pc pc) {
-    if (program.origin(pc).is_added || std::holds_alternative<Filler>(code[pc])) return 0;
-    const Helper* helper = helper_called(code[pc]);
-    return 1 + (helper ? helper->price() : 0);
-}
-
-Program meter(const Surveyed& program, const Metering& metering, const Ledger& ledger) {
-    Editor editor(Original::of(program));
+void add_meter(Editor& editor, const Metering& metering, const Ledger& ledger) {
     if (metering.verdict_once_spent) check_allowance(editor, ledger, *metering.verdict_once_spent);
-    if (metering.flat_price)
-        charge(editor.on_entry(0).add(LoadImmediate{r5, *metering.flat_price}), ledger);
-    else
-        for (size_t function = 0; function < program.verified.graph().functions.size(); ++function)
-            FunctionMeter(editor, ledger, function).run();
-    return editor.finish(ledger.maps());
+    if (metering.flat_price) return charge(editor.on_entry(0).add(LoadImmediate{r5, *metering.flat_price}), ledger);
+    for (size_t function = 0; function < editor.original().graph.functions.size(); ++function)
+        FunctionMeter(editor, ledger, function).run();
 }
 
 }  // namespace weir

@@ -1,8 +1,8 @@
 // Charges a program's runs to its ledger.
 #pragma once
 
+#include "vm/rewrite/editor.hpp"
 #include "vm/rewrite/ledger.hpp"
-#include "vm/verify/survey.hpp"
 
 namespace weir {
 
@@ -14,10 +14,8 @@ struct Metering {
     std::optional<uint64_t> flat_price;
 };
 
-/// What one instruction costs: 1, with a helper's price on top, or 0 if a rewrite added it.
-uint32_t price_at(const Program& program, const Code& code, Pc pc);
-
-/// The program must have been confined, so that every way out of it is an exit or a tail call.
-Program meter(const Surveyed& program, const Metering& metering, const Ledger& ledger);
+/// The program must have been confined, so that every way out of it is an exit or a tail call. The meter may keep its
+/// count in one of r6 to r9 that a function never writes, so other edits must leave those alone.
+void add_meter(Editor& editor, const Metering& metering, const Ledger& ledger);
 
 }  // namespace weir

@@ -27,12 +27,14 @@ NeededBytes::NeededBytes(const Original& original)
                     after_[pc] = needed;
                 step_back(pc, needed);
             }
-            grew |= std::exchange(on_entry[id], needed) != needed;
+            grew |= std::exchange(on_entry[id], needed) != needed && original.graph.has_loops;
         }
     }
 }
 
 void NeededBytes::step_back(Pc pc, ByteSet& needed) const {
+    const bool calls = std::holds_alternative<CallLocal>(original_.code[pc]) || calls_back(original_.code[pc]);
+    if (!calls && original_.survey.touches(pc).empty()) return;
     const size_t function = original_.graph.function_at(pc);
     const auto is_own = [&](const Touch& touch) {
         return touch.pointer.type == Type::stack && touch.pointer.subject == function;
@@ -41,8 +43,7 @@ void NeededBytes::step_back(Pc pc, ByteSet& needed) const {
         if (is_own(touch) && touch.writes && touch.is_whole) needed &= ~Stack::bytes_of(touch.extent);
     for (const Touch& touch : original_.survey.touches(pc))
         if (is_own(touch) && touch.reads) needed |= Stack::bytes_of(touch.extent);
-    if (std::holds_alternative<CallLocal>(original_.code[pc]) || calls_back(original_.code[pc]))
-        needed |= read_by_callees_[function];
+    if (calls) needed |= read_by_callees_[function];
 }
 
 std::vector<Extent> NeededBytes::of_read(Pc pc, int64_t size) const {

@@ -5,6 +5,14 @@
 #include "vm/program/helper.hpp"
 
 namespace weir {
+namespace {
+
+/// Sets r0 to how far beyond r2 an offset of the parser's lies. `frame` points to the first function's stack.
+Snippet& distance_to(Snippet& code, Reg frame, Address offset) {
+    return code.load(r0, {frame, offset.offset}, 4).apply(AluOp::sub, r0, r2);
+}
+
+}  // namespace
 
 PacketGate::PacketGate(Editor& editor, Harness& harness, PacketParts guarded)
     : editor_(editor),
@@ -20,11 +28,7 @@ void PacketGate::guard(Snippet& code, Pc pc, const Number& offset, std::optional
     const Pc harmless = editor_.new_label();
     const Address end = harness_.reach(code.set_low_half(r2, r2), pc, length(), r5);
     code.load(r0, end, 4).apply(AluOp::sub, r0, r2).apply(AluOp::sub, r0, r4).jump_if(r0, Condition::slt, 0, harmless);
-    if (!wanted) check_stretch(code, pc, end.base, std::nullopt);
-    for (const Extent& stretch : wanted.value_or(std::vector<Extent>{})) {
-        refuse_if_certain(pc, offset, stretch);
-        check_stretch(code, pc, end.base, stretch);
-    }
+    wanted ? check_stretches(code, pc, end.base, offset, *wanted) : check_all(code, pc, end.base);
     code.bind(harmless);
 }
 
@@ -47,31 +51,40 @@ void PacketGate::refuse_if_certain(Pc pc, const Number& offset, Extent wanted) c
                       "leave them alone, or read them with weir_read_secret"};
 }
 
-void PacketGate::check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Extent> stretch) {
-    const auto distance_to = [&](Address bound) -> Snippet& {
-        return code.load(r0, {frame, bound.offset}, 4).apply(AluOp::sub, r0, r2);
-    };
-    const auto compare_end_with = [&](Address bound, Condition condition, Pc target) {
-        distance_to(bound);
-        if (!stretch) code.apply(AluOp::sub, r0, r4);
-        code.jump_if(r0, condition, static_cast<int32_t>(stretch ? stretch->end : 0), target);
-    };
+void PacketGate::check_stretches(Snippet& code, Pc pc, Reg frame, const Number& offset,
+                                 const std::vector<Extent>& wanted) {
+    refuse_if_certain(pc, offset, wanted.front());
     const Pc stop = harness_.stop_at(pc);
-    compare_end_with(spans().rest, Condition::slt, stop);
-    for (const Address span : spans().in_headers) {
+    distance_to(code, frame, spans().rest).jump_if(r0, Condition::slt, static_cast<int32_t>(wanted.back().end), stop);
+    for (const Extent& stretch : wanted) {
+        const auto begin = static_cast<int32_t>(stretch.begin), end = static_cast<int32_t>(stretch.end);
+        for (const SecretSpans::Span& span : spans().in_headers) {
+            distance_to(code, frame, span.end);
+            if (span.begin) {
+                const Pc apart = editor_.new_label();
+                code.jump_if(r0, Condition::sle, begin, apart);
+                distance_to(code, frame, *span.begin).jump_if(r0, Condition::slt, end, stop).bind(apart);
+            } else {
+                // They overlap if begin < r0 < end + size, which is one unsigned test.
+                code.apply(AluOp::sub, r0, begin + 1).jump_if(r0, Condition::lt, end + span.size - (begin + 1), stop);
+            }
+        }
+    }
+}
+
+void PacketGate::check_all(Snippet& code, Pc pc, Reg frame) {
+    const Pc stop = harness_.stop_at(pc);
+    distance_to(code, frame, spans().rest).apply(AluOp::sub, r0, r4).jump_if(r0, Condition::slt, 0, stop);
+    for (const SecretSpans::Span& span : spans().in_headers) {
         const Pc apart = editor_.new_label();
-        compare_end_with(span, Condition::sge, apart);
-        distance_to(span + SecretSpans::to_end)
-            .jump_if(r0, Condition::sgt, static_cast<int32_t>(stretch ? stretch->begin : 0), stop);
-        code.bind(apart);
+        distance_to(code, frame, span.end).jump_if(r0, Condition::sle, 0, apart);
+        span.begin ? distance_to(code, frame, *span.begin) : code.apply(AluOp::sub, r0, span.size);
+        code.apply(AluOp::sub, r0, r4).jump_if(r0, Condition::slt, 0, stop).bind(apart);
     }
 }
 
 void PacketGate::read(Snippet& code, Pc pc, const Number& offset, Address to, int32_t size) {
-    if (guarded_ != 0) {
-        refuse_if_certain(pc, offset, {0, size});
-        check_stretch(code, pc, harness_.reach(code, pc, spans().rest, r5).base, Extent{0, size});
-    }
+    if (guarded_ != 0) check_stretches(code, pc, harness_.reach(code, pc, spans().rest, r5).base, offset, {{0, size}});
     copy(code.set(r4, size), pc, to);
 }
 
@@ -96,7 +109,7 @@ void PacketGate::load_length(Snippet& code, Pc pc, Reg dst) {
 }
 
 Address PacketGate::length() {
-    if (!length_) length_ = reserve_offsets(editor_, 1);
+    if (!length_) length_ = reserve_offset(editor_);
     return *length_;
 }
 

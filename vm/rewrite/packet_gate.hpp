@@ -30,7 +30,9 @@ private:
     int32_t reader() const;
     void copy(Snippet& code, Pc pc, Address to);
     void refuse_if_certain(Pc pc, const Number& offset, Extent wanted) const;
-    void check_stretch(Snippet& code, Pc pc, Reg frame, std::optional<Extent> stretch);
+    /// `wanted` are in order, and `frame` points to the first function's stack.
+    void check_stretches(Snippet& code, Pc pc, Reg frame, const Number& offset, const std::vector<Extent>& wanted);
+    void check_all(Snippet& code, Pc pc, Reg frame);
     /// As a call would, with the context in r1 and the result in r0.
     void measure(Snippet& code) const;
     Address length();

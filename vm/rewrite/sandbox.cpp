@@ -14,9 +14,7 @@ Program sandbox(const Program& program, Ledger& ledger, uint64_t analysis_budget
     Survey survey(program.slots);
     const Guards guards = find_guards(program, code, graph, analysis_budget, facts, survey);
     Program guarded = write_guards({program, code, graph, facts, survey}, guards, ledger);
-
-    const Judgement judgement = verify(guarded, constraints);
-    if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(*refusal);
+    verified_from(verify(guarded, constraints));
     return guarded;
 }
 

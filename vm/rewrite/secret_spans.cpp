@@ -1,184 +1,256 @@
-// In the parser, r6 is the context, r7 the offset of the next header, r8 its protocol, and r9 where the IP packet ends.
-// `rest` moves on as each header is understood, so giving up is only a jump to `done`.
-
 #include "vm/rewrite/secret_spans.hpp"
 
-#include <fmt/args.h>
-#include <fmt/format.h>
 #include <linux/bpf.h>
+#include <linux/if_ether.h>
 
 namespace weir {
 namespace {
 
-/// Reads {size} bytes at r7 + {at}.
-constexpr std::string_view read_header = R"(
-    mov r1, r6; mov r2, r7; add r2, {at}; mov r3, r10; add r3, {buffer}; mov r4, {size}; call {reader}
-    jne r0, 0, done
-)";
+/// Writes the parser. It has no loop, since a hardening Linux 6.1 would follow one past its last round.
+class ParserWriter {
+public:
+    ParserWriter(Editor& editor, PacketParts secret, int32_t reader)
+        : editor_(editor),
+          hook_(*editor.original().program.hook),
+          code_(editor.on_entry(0)),
+          secret_(secret),
+          reader_(reader) {}
 
-/// What follows the IP packet is secret, so it must not decide where the secrets are.
-constexpr std::string_view within_ip_packet = "mov r2, r7; add r2, {end}; jgt r2, r9, done";
+    SecretSpans run() {
+        for (const Address offset : offsets_) code_.store(offset, 0, 4);
+        code_.set(context, r1).set(packet_end, far_away);
+        hook_.starts_at_link_header ? ethernet() : bare_ip();
+        ipv4_header();
+        ipv6_header();
+        for (unsigned count = 0; count < SecretSpans::max_extensions; ++count) extension_header();
+        transport_header();
+        finish();
+        return std::move(spans_);
+    }
 
-constexpr std::string_view ethernet = R"(
-    stw [r10{link_end:+}], 12
-    mov r7, 14; stxw [r10{rest:+}], r7
-)";
+private:
+    using enum AluOp;
+    using enum Condition;
+    /// Empty if what it holds is not secret.
+    using Span = std::optional<SecretSpans::Span>;
 
-constexpr std::string_view ether_type = R"(
-    {read_type}
-    ldxh r8, [r10{buffer:+}]; be16 r8
-    jeq r8, 0x0800, ipv4; jeq r8, 0x86dd, ipv6
-)";
+    static constexpr Reg context = r6;
+    /// All before it is understood, so giving up is only a jump to `done_`.
+    static constexpr Reg cursor = r7;
+    static constexpr Reg protocol = r8;
+    /// Of the IP packet. What follows is secret, so it must not decide where the secrets are.
+    static constexpr Reg packet_end = r9;
 
-constexpr std::string_view vlan_tag = R"(
-    jeq r8, 0x8100, +2; jeq r8, 0x88a8, +1; jne r8, 0x9100, done
-    add r7, 4; stxw [r10{rest:+}], r7
-)";
+    static constexpr int32_t far_away = 1 << 30;
+    static constexpr int32_t old_double_tag = 0x9100;
+    enum Protocol : int32_t {
+        hop_by_hop = 0,
+        icmp = 1,
+        tcp = 6,
+        udp = 17,
+        route = 43,
+        fragment = 44,
+        icmp6 = 58,
+        destination = 60
+    };
 
-constexpr std::string_view bare_ip = R"(
-    mov r7, 0
-    ldxw r8, [r6+{protocol}]; be16 r8
-    jeq r8, 0x0800, ipv4; jeq r8, 0x86dd, ipv6
-)";
+    void ethernet() {
+        code_.set(cursor, ETH_HLEN);
+        note_end(link_, -2);
+        ether_type();
+        for (unsigned count = 0; count < SecretSpans::max_tags; ++count) {
+            require_protocol({ETH_P_8021Q, ETH_P_8021AD, old_double_tag}, done_);
+            advance(4);
+            ether_type();
+        }
+        code_.jump(done_);
+    }
 
-// The header's checksum comes just before the addresses, and options, which can hold more of them, just after. A
-// length of 0 is a packet that the device will cut into segments.
-constexpr std::string_view ipv4_header = R"(
-    ja done
-ipv4:
-    {read_ip}
-    mov r0, r7; add r0, 1; stxw [r10{rest:+}], r0
-    ldxb r1, [r10{buffer:+}]; jlt r1, 0x45, done; jgt r1, 0x4f, done
-    and r1, 15; lsh r1, 2
-    mov r0, r10; add r0, {buffer}
-    ldxh r2, [r0+2]; be16 r2; jeq r2, 0, +4; jge r2, r1, +1; mov r2, r1; mov r9, r7; add r9, r2
-    mov r2, r7; add r2, 10; stxw [r10{addresses:+}], r2
-    add r7, r1; stxw [r10{addresses_end:+}], r7; stxw [r10{rest:+}], r7
-    ldxh r2, [r0+6]; be16 r2; jset r2, 0x1fff, done
-    ldxb r8, [r0+9]
-    ja transport
-)";
+    void ether_type() {
+        read(-2, 2);
+        field(protocol, 0, 2).jump_if(protocol, eq, ETH_P_IP, ipv4_).jump_if(protocol, eq, ETH_P_IPV6, ipv6_);
+    }
 
-// A flow label is usually a hash of the addresses and ports.
-constexpr std::string_view ipv6_header = R"(
-ipv6:
-    {read_ip}
-    mov r2, r7; add r2, 1; stxw [r10{rest:+}], r2
-    mov r0, r10; add r0, {buffer}
-    ldxb r1, [r0]; rsh r1, 4; jne r1, 6, done
-    stxw [r10{flow_label:+}], r2; add r2, 3; stxw [r10{flow_label_end:+}], r2
-    add r7, 8; stxw [r10{addresses:+}], r7; add r7, 32; stxw [r10{addresses_end:+}], r7
-    ldxh r2, [r0+4]; be16 r2; jeq r2, 0, +2; mov r9, r7; add r9, r2
-    ldxb r8, [r0+6]
-)";
+    void bare_ip() {
+        code_.set(cursor, 0).load(protocol, {context, offsetof(__sk_buff, protocol)}, 4);
+        code_.add(ByteSwap{ByteSwap::Order::big, 2, protocol});
+        code_.jump_if(protocol, eq, ETH_P_IP, ipv4_).jump_if(protocol, eq, ETH_P_IPV6, ipv6_).jump(done_);
+    }
 
-// Routes and options can hold addresses. One span runs from the first such body to the end of the last.
-constexpr std::string_view extension_header = R"(
-    stxw [r10{rest:+}], r7
-    jeq r8, 0, +3; jeq r8, 43, +2; jeq r8, 44, +1; jne r8, 60, transport
-    {read_extension}
-    mov r0, r10; add r0, {buffer}
-    mov r1, r8; ldxb r8, [r0]; add r7, 8
-    jne r1, 44, +5
-    stxw [r10{rest:+}], r7; ldxh r2, [r0+2]; be16 r2; jset r2, 0xfff8, done; ja +9
-    ldxw r2, [r10{extensions:+}]; jne r2, 0, +3; mov r2, r7; sub r2, 4; stxw [r10{extensions:+}], r2
-    ldxb r1, [r0+1]; lsh r1, 3; add r7, r1; stxw [r10{extensions_end:+}], r7
-)";
+    void ipv4_header() {
+        const Pc unbounded = editor_.new_label(), whole = editor_.new_label();
+        code_.bind(ipv4_);
+        read(0, 10);
+        field(r1, 0, 1).jump_if(r1, lt, 0x45, other_version_).jump_if(r1, gt, 0x4f, other_version_);
+        code_.apply(bit_and, r1, 15).apply(lsh, r1, 2);
+        // A length of 0 is a packet that the device will cut into segments.
+        field(r2, 2, 2).jump_if(r2, eq, 0, unbounded).jump_if(r2, ge, r1, whole).set(r2, r1);
+        code_.bind(whole).set(packet_end, cursor).apply(add, packet_end, r2).bind(unbounded);
+        // The header's checksum comes just before the addresses, and options, which can hold more of them, just after.
+        note_begin(addresses_, 10);
+        advance(r1);
+        note_end(addresses_);
+        field(r2, 6, 2).jump_if(r2, set, 0x1fff, done_);
+        field(protocol, 9, 1).jump(transport_);
 
-// r1 is how much of the header is public, and r2 where its checksum is. What follows ICMP's can quote another packet.
-constexpr std::string_view transport_header = R"(
-transport:
-    stxw [r10{rest:+}], r7
-    mov r1, {icmp_size}; mov r2, 2; jeq r8, 1, summed; jeq r8, 58, summed
-    mov r1, 8; mov r2, 6; jeq r8, 17, ported
-    jne r8, 6, done
-    {read_data_offset}
-    ldxb r1, [r10{buffer:+}]; rsh r1, 4; lsh r1, 2; jlt r1, 20, done
-    jeq r1, 20, +6; mov r0, r7; add r0, 20; stxw [r10{options:+}], r0
-    mov r0, r7; add r0, r1; stxw [r10{options_end:+}], r0
-    mov r2, 16
-ported:
-    stxw [r10{ports:+}], r7; mov r0, r7; add r0, 4; stxw [r10{ports_end:+}], r0
-    {payload}
-summed:
-    add r2, r7; stxw [r10{checksum:+}], r2; add r2, 2; stxw [r10{checksum_end:+}], r2
-    add r1, r7; stxw [r10{rest:+}], r1
-done:
-    ldxw r0, [r10{rest:+}]; jle r0, r9, +1; stxw [r10{rest:+}], r9
-)";
+        code_.bind(other_version_);
+        advance(1).jump(done_);
+    }
 
-constexpr int32_t far_away = 1 << 30;
+    void ipv6_header() {
+        const Pc unbounded = editor_.new_label();
+        code_.bind(ipv6_);
+        read(0, 10);
+        field(r1, 0, 1).apply(rsh, r1, 4).jump_if(r1, ne, 6, other_version_);
+        note_end(flow_label_, 4);
+        note_begin(addresses_, 8);
+        advance(40);
+        note_end(addresses_);
+        field(r2, 4, 2)
+            .jump_if(r2, eq, 0, unbounded)
+            .set(packet_end, cursor)
+            .apply(add, packet_end, r2)
+            .bind(unbounded);
+        field(protocol, 6, 1);
+    }
 
-std::string parser_outline(const Hook& hook) {
-    std::string text = fmt::format("mov r6, r1; mov r9, {}\n", far_away);
-    text += hook.starts_at_link_header ? std::string(ethernet) += ether_type : bare_ip;
-    for (unsigned tag = 0; hook.starts_at_link_header && tag < SecretSpans::max_tags; ++tag)
-        (text += vlan_tag) += ether_type;
-    (text += ipv4_header) += ipv6_header;
-    for (unsigned extension = 0; extension < SecretSpans::max_extensions; ++extension) text += extension_header;
-    return text += transport_header;
-}
+    /// Routes and options can hold addresses. One span runs from the first such body to the end of the last.
+    void extension_header() {
+        const Pc has_body = editor_.new_label(), next = editor_.new_label();
+        require_protocol({hop_by_hop, route, fragment, destination}, transport_);
+        read_within_packet(0, 4);
+        advance(8).jump_if(protocol, ne, fragment, has_body);
+        field(r2, 2, 2).jump_if(r2, set, 0xfff8, done_).jump(next).bind(has_body);
+        if (extensions_) {
+            const Pc begun = editor_.new_label();
+            code_.load(r2, *extensions_->begin, 4).jump_if(r2, ne, 0, begun);
+            note_begin(extensions_, -4);
+            code_.bind(begun);
+        }
+        field(r1, 1, 1).apply(lsh, r1, 3);
+        advance(r1);
+        note_end(extensions_);
+        code_.bind(next);
+        field(protocol, 0, 1);
+    }
 
-/// The kernel would verify the whole program again for each layout of headers, if it knew their offsets. So each has
-/// added to it a zero that no verifier can see through.
-Snippet obscured(const Hook& hook, std::span<const Address> offsets) {
-    const Address interface{r6, static_cast<int16_t>(hook.field("ingress_ifindex").offset)};
-    Snippet code;
-    code.load(r2, interface, 4).load(r0, interface, 4).apply(AluOp::bit_xor, r2, r0);
-    for (const Address offset : offsets) code.load(r0, offset, 4).apply(AluOp::bit_xor, r0, r2).store(offset, r0, 4);
-    return code;
-}
+    /// r1 is how much of the header is public, and r2 where its checksum ends. What follows ICMP's can quote a packet.
+    void transport_header() {
+        const Pc ported = editor_.new_label(), summed = editor_.new_label();
+        code_.bind(transport_).set(r1, secret_ & flow_parts ? 2 : 8).set(r2, 4);
+        code_.jump_if(protocol, eq, icmp, summed).jump_if(protocol, eq, icmp6, summed);
+        code_.set(r1, 8).set(r2, 8).jump_if(protocol, eq, udp, ported).jump_if(protocol, ne, tcp, done_);
+        read_within_packet(12, 1);
+        field(r1, 0, 1).apply(rsh, r1, 4).apply(lsh, r1, 2).jump_if(r1, lt, 20, done_).set(r2, 18);
+        if (options_) {
+            code_.jump_if(r1, eq, 20, ported);
+            note_begin(options_, 20);
+            note_end(options_, r1);
+        }
+        code_.bind(ported);
+        note_end(ports_, 4);
+        if (!(secret_ & payload_part)) code_.set(r1, far_away);
+        code_.bind(summed);
+        note_end(checksum_, r2);
+        advance(r1);
+    }
+
+    /// The kernel would verify the whole program again for each layout of headers, if it knew their offsets. So each
+    /// has added to it a zero that no verifier can see through.
+    void finish() {
+        const Address interface{context, static_cast<int16_t>(hook_.field("ingress_ifindex").offset)};
+        code_.bind(done_).load(r2, interface, 4).load(r0, interface, 4).apply(bit_xor, r2, r0);
+        for (const Address offset : offsets_) code_.load(r0, offset, 4).apply(bit_xor, r0, r2).store(offset, r0, 4);
+
+        const Pc within = editor_.new_label();
+        code_.apply(bit_xor, cursor, r2).apply(bit_xor, packet_end, r2);
+        code_.jump_if(cursor, le, packet_end, within).set(cursor, packet_end).bind(within);
+        code_.store(spans_.rest, cursor, 4).set(r1, context);
+    }
+
+    Snippet& advance(Operand bytes) { return code_.apply(add, cursor, bytes); }
+
+    Reg past_cursor(Reg reg, Operand distance) {
+        code_.set(reg, cursor);
+        if (distance != Operand(0)) code_.apply(add, reg, distance);
+        return reg;
+    }
+
+    /// Copies bytes to `buffer_`, or gives up.
+    void read(int32_t distance, int32_t size) {
+        past_cursor(r2, distance);
+        code_.set(r1, context).point_at(r3, buffer_).set(r4, size).call(reader_).jump_if(r0, ne, 0, done_);
+    }
+
+    void read_within_packet(int32_t distance, int32_t size) {
+        code_.jump_if(past_cursor(r2, distance + size), gt, packet_end, done_);
+        read(distance, size);
+    }
+
+    /// Loads a number from what was last read.
+    Snippet& field(Reg dst, int offset, uint8_t size) {
+        code_.load(dst, buffer_ + offset, size);
+        return size == 1 ? code_ : code_.add(ByteSwap{ByteSwap::Order::big, size, dst});
+    }
+
+    void require_protocol(std::initializer_list<int32_t> choices, Pc otherwise) {
+        const Pc found = editor_.new_label();
+        for (const int32_t choice : std::span(choices).first(choices.size() - 1))
+            code_.jump_if(protocol, eq, choice, found);
+        code_.jump_if(protocol, ne, *std::rbegin(choices), otherwise).bind(found);
+    }
+
+    // These change r0.
+    void note(Address offset, Operand distance) {
+        const Reg source = distance == Operand(0) ? cursor : past_cursor(r0, distance);
+        code_.store(offset, source, 4);
+    }
+    void note_begin(const Span& span, Operand distance) {
+        if (span) note(*span->begin, distance);
+    }
+    void note_end(const Span& span, Operand distance = 0) {
+        if (span) note(span->end, distance);
+    }
+
+    /// A `size` of 0 is one that varies.
+    Span span(PacketParts reveals, int32_t size = 0) {
+        if (!(secret_ & reveals)) return std::nullopt;
+        SecretSpans::Span made{.end = offsets_.emplace_back(reserve_offset(editor_)), .size = size};
+        if (size == 0) made.begin = offsets_.emplace_back(reserve_offset(editor_));
+        return spans_.in_headers.emplace_back(made);
+    }
+
+    Editor& editor_;
+    const Hook& hook_;
+    Snippet& code_;
+    PacketParts secret_;
+    int32_t reader_;
+
+    Address buffer_ = editor_.scratch(0, "header", 16);
+    SecretSpans spans_{.rest = reserve_offset(editor_)};
+    std::vector<Address> offsets_;  ///< Of all the spans.
+    Span link_ = span(hook_.starts_at_link_header ? address_part : 0, SecretSpans::link_addresses);
+    Span addresses_ = span(address_part);
+    Span extensions_ = span(address_part);
+    Span flow_label_ = span(flow_parts, 3);  ///< It is usually a hash of the addresses and ports.
+    Span ports_ = span(port_part, 4);
+    Span checksum_ = span(all_parts, 2);
+    Span options_ = span(flow_parts);  ///< Multipath TCP's hold addresses and ports.
+
+    Pc ipv4_ = editor_.new_label();
+    Pc ipv6_ = editor_.new_label();
+    Pc other_version_ = editor_.new_label();
+    Pc transport_ = editor_.new_label();
+    Pc done_ = editor_.new_label();
+};
 
 }  // namespace
 
 // A hardening Linux 6.1 takes a word at the start of a slot for a spilled register, and refuses to store there again.
-Address reserve_offsets(Editor& editor, uint32_t count) { return editor.reserve(0, 8 * count) + 4; }
+Address reserve_offset(Editor& editor) { return editor.reserve(0, 8) + 4; }
 
 SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader) {
-    const Hook& hook = *editor.original().program.hook;
-    const Address buffer = editor.scratch(0, "header", 16);
-    const Address unwanted = reserve_offsets(editor, 2);
-    SecretSpans spans{reserve_offsets(editor, 1)};
-    std::vector offsets{spans.rest};
-
-    fmt::dynamic_format_arg_store<fmt::format_context> names;
-    const auto name = [&](const std::string& text, const auto& value) {
-        names.push_back(fmt::arg(text.c_str(), value));
-    };
-    const auto span = [&](const std::string& text, PacketParts reveals) {
-        const Address first = secret & reveals ? spans.in_headers.emplace_back(reserve_offsets(editor, 2)) : unwanted;
-        if (secret & reveals) offsets.insert(offsets.end(), {first, first + SecretSpans::to_end});
-        name(text, first.offset);
-        name(text + "_end", first.offset + SecretSpans::to_end);
-    };
-    span("link", address_part);
-    span("addresses", address_part);
-    span("extensions", address_part);
-    span("flow_label", flow_parts);
-    span("ports", port_part);
-    span("checksum", all_parts);
-    span("options", flow_parts);  // Multipath TCP's hold addresses and ports.
-
-    const auto read = [&](const std::string& text, int at, int size, std::string check = {}) {
-        name(text,
-             fmt::format(fmt::runtime(check += read_header), fmt::arg("at", at), fmt::arg("size", size),
-                         fmt::arg("end", at + size), fmt::arg("buffer", buffer.offset), fmt::arg("reader", reader)));
-    };
-    read("read_type", -2, 2);
-    read("read_ip", 0, 10);
-    read("read_extension", 0, 4, std::string(within_ip_packet));
-    read("read_data_offset", 12, 1, std::string(within_ip_packet));
-    name("protocol", offsetof(__sk_buff, protocol));
-    name("buffer", buffer.offset);
-    name("rest", spans.rest.offset);
-    name("icmp_size", secret & flow_parts ? 2 : 8);
-    name("payload", secret & payload_part ? "" : fmt::format("mov r1, {}", far_away));
-
-    Snippet& entry = editor.on_entry(0);
-    entry.store(buffer, 0).store(buffer + 8, 0);
-    for (const Address offset : offsets) entry.store(offset, 0, 4);
-    entry.add(editor.assembled(fmt::vformat(parser_outline(hook), names))).add(obscured(hook, offsets)).set(r1, r6);
-    return spans;
+    return ParserWriter(editor, secret, reader).run();
 }
 
 }  // namespace weir

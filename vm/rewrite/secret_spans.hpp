@@ -5,22 +5,27 @@
 
 namespace weir {
 
-/// Each span is two 32-bit offsets in the first function's stack: of its first byte, and of the byte after its last.
+/// Its addresses are of 32-bit offsets into the packet, which lie in the first function's stack.
 struct SecretSpans {
     static constexpr unsigned max_tags = 4;
     static constexpr unsigned max_extensions = 6;
     /// No header that the parser knows reaches beyond this.
     static constexpr uint32_t deepest_header = 14 + 4 * max_tags + 40 + 2048 * max_extensions + 60;
     static constexpr uint32_t link_addresses = 12;
-    static constexpr int to_end = 8;  ///< From a span's first offset to its second.
 
-    /// A first offset alone. From there on is the payload if that is secret, or else what could not be parsed.
+    struct Span {
+        Address end;                   ///< The byte after its last, or 0 if the packet has no such span.
+        std::optional<Address> begin;  ///< Only if its size varies.
+        int32_t size = 0;
+    };
+
+    /// From there on is the payload if that is secret, or else what could not be parsed.
     Address rest;
-    std::vector<Address> in_headers;
+    std::vector<Span> in_headers;
 };
 
-/// Room in the first function's stack for 32-bit offsets, `to_end` apart.
-Address reserve_offsets(Editor& editor, uint32_t count);
+/// Room in the first function's stack for an offset.
+Address reserve_offset(Editor& editor);
 
 /// Adds the parser to the program's entry. It reads the packet with `reader`, one of the load_bytes helpers.
 SecretSpans find_secret_spans(Editor& editor, PacketParts secret, int32_t reader);

@@ -18,6 +18,7 @@ public:
     using Item = std::variant<Instruction, Label>;
 
     Snippet& add(const Instruction& instruction) {
+        if (items_.empty()) items_.reserve(usual_size);
         items_.emplace_back(instruction);
         if (std::holds_alternative<LoadImmediate>(instruction)) items_.emplace_back(Filler{});
         return *this;
@@ -56,10 +57,12 @@ public:
     bool is_empty() const { return items_.empty(); }
     bool falls_through() const {
         const Instruction* last = is_empty() ? nullptr : std::get_if<Instruction>(&items_.back());
-        return !last || !(std::holds_alternative<Jump>(*last) || std::holds_alternative<Exit>(*last));
+        return !last || can_fall_through(*last);
     }
 
 private:
+    static constexpr size_t usual_size = 8;
+
     std::vector<Item> items_;
 };
 

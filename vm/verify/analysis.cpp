@@ -8,10 +8,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "vm/verify/arithmetic.hpp"
+#include "vm/verify/call_chain.hpp"
 #include "vm/verify/observer.hpp"
 
 namespace weir {
@@ -19,11 +19,8 @@ namespace {
 
 /// Of the values in the states that wait their turn, or wait to return. Each takes about 80 bytes.
 constexpr size_t max_waiting_values = 4'000'000;
-/// As Linux counts a frame against `stack_size`.
-constexpr uint32_t frame_granule = 32;
 /// Costs stop growing here, so that no nest of loops can wrap them round.
 constexpr uint64_t max_cost = uint64_t{1} << 40;
-
 /// Each summed loop is a recursion of the analysis.
 constexpr size_t max_summed_depth = 16;
 
@@ -70,7 +67,10 @@ public:
     Facts run() {
         for (const State& end : run_function(initial_state()))
             facts_.max_instructions = std::max(facts_.max_instructions, end.cost);
-        facts_.stack_bytes = deepest_stack();
+        facts_.stack_bytes = deepest_stack(facts_.frame_sizes, calls_);
+        if (facts_.stack_bytes > stack_size)
+            refuse(0, fmt::format("a chain of calls needs {} bytes of stack, and the limit is {}", facts_.stack_bytes,
+                                  stack_size));
         if (const uint64_t limit = std::min(subject_.constraints.max_instructions, max_cost - 1);
             facts_.max_instructions > limit)
             refuse(0, fmt::format("one packet can cost {} instructions, and the limit is {}", facts_.max_instructions,
@@ -120,7 +120,9 @@ private:
             if (turn.lateness != 0 && !search_.overseer) check_progress(work, turn.block, states);
             waiting_values_ -= states.size();
             if (search_.overseer && !is_allowed(work, turn)) continue;
-            for (State& state : states.take()) enter_block(work, turn.block, std::move(state));
+            std::vector<State> line = states.take();
+            if (search_.overseer) search_.overseer->line_up(line);
+            for (State& state : line) enter_block(work, turn.block, std::move(state));
         }
         for (const auto& [head, states] : work.earlier_round) waiting_values_ -= states.size();
     }
@@ -131,7 +133,7 @@ private:
         return turn.lateness == 0 || search_.overseer->allows_repeat(turn.block, ++work.rounds[turn.block]);
     }
 
-    void enter_block(Work& work, BlockId id, State state) {
+    void enter_block(Work& work, BlockId id, State&& state) {
         if (is_summed(graph_.blocks[id].first) && !calls_back(subject_.code[graph_.blocks[id].first]))
             return run_summed_loop(work, id, state);
         run_block(work, id, std::move(state));
@@ -151,9 +153,12 @@ private:
             leaving.clear();
             for (auto& [turn, states] : work.waiting) {
                 waiting_values_ -= states.size();
-                for (State& next : states.take())
-                    turn.block == head ? again.push_back(std::move(next))
-                                       : leaving.push_back({turn.block, std::move(next)});
+                for (State& next : states.take()) {
+                    if (turn.block == head)
+                        again.push_back(std::move(next));
+                    else
+                        leaving.emplace_back(turn.block, std::move(next));
+                }
             }
             if (!work.returned.empty()) refuse(block.first, "its certificate sums up what is not a loop");
             return again;
@@ -174,7 +179,7 @@ private:
         return *std::move(induction);
     }
 
-    void run_block(Work& work, BlockId id, State state) {
+    void run_block(Work& work, BlockId id, State&& state) {
         const Block& block = graph_.blocks[search_.running.back() = id];
         std::optional<std::pair<Reg, Tie>> extension;
         for (Pc pc = block.first; pc <= block.last; ++pc) {
@@ -214,7 +219,7 @@ private:
         }
     }
 
-    void run_branch(Work& work, BlockId id, const Branch& branch, State untaken) {
+    void run_branch(Work& work, BlockId id, const Branch& branch, State&& untaken) {
         const Block& block = graph_.blocks[id];
         State taken = untaken;
         const auto assume = [&](State& state, bool outcome) {
@@ -238,7 +243,7 @@ private:
         if (falls_through) send(work, id, block.next, std::move(untaken));
     }
 
-    void send(Work& work, BlockId from, BlockId to, State state) {
+    void send(Work& work, BlockId from, BlockId to, State&& state) {
         const Block& block = graph_.blocks[to];
         state.forget(~block.live);
         const Turn turn = to > from ? Turn{to, 0, to} : Turn{std::max(from, block.loop_end), no_block - to, to};
@@ -305,7 +310,7 @@ private:
 
     std::vector<State> fixed_point(Pc pc, State entry, const Round& round, uint64_t& round_cost) {
         StateSet between_rounds;
-        add(pc, between_rounds, entry, {});
+        add(pc, between_rounds, State(entry), {});
         hold(pc, entry.size());
         for (std::vector<State> work{std::move(entry)}; !work.empty();) {
             State before = std::move(work.back());
@@ -329,7 +334,7 @@ private:
         }
         if (set.states().size() == StateSet::max_apart)
             refuse(pc, "its callback leaves too many different kinds of value behind");
-        add(pc, set, state, {});
+        add(pc, set, State(state), {});
         return &set.states().back();
     }
 
@@ -365,31 +370,13 @@ private:
         hold(pc, earlier.size());
     }
 
-    uint32_t deepest_stack() const {
-        if (calls_.empty()) return facts_.frame_sizes[0];
-        const auto own = [&](size_t function) {
-            return (std::max<uint32_t>(facts_.frame_sizes[function], 1) + frame_granule - 1) / frame_granule *
-                   frame_granule;
-        };
-        std::vector<uint32_t> below(graph_.functions.size());
-        for (unsigned round = 1; round < max_call_depth; ++round) {  // Each finds the chains that are one call longer.
-            const std::vector<uint32_t> shorter = below;
-            for (const auto& [caller, callee] : calls_)
-                below[caller] = std::max(below[caller], own(callee) + shorter[callee]);
-        }
-        const uint32_t total = own(0) + below[0];
-        if (total > stack_size)
-            refuse(0, fmt::format("a chain of calls needs {} bytes of stack, and the limit is {}", total, stack_size));
-        return total;
-    }
-
-    void add(Pc pc, StateSet& set, State state, const StateSet::Rule& rule) {
+    void add(Pc pc, StateSet& set, State&& state, const StateSet::Rule& rule) {
         spend(pc, (set.size() + state.size()) / values_per_step);
         if (!set.add(std::move(state), rule))
             refuse(pc, "too many paths hold different records, sockets or locks here");
     }
 
-    void add_waiting(Pc pc, StateSet& set, State state, const StateSet::Rule& rule) {
+    void add_waiting(Pc pc, StateSet& set, State&& state, const StateSet::Rule& rule) {
         waiting_values_ -= set.size();
         add(pc, set, std::move(state), rule);
         hold(pc, set.size());
@@ -419,7 +406,7 @@ private:
     Observer* observer_;
     Search& search_;
     Facts facts_;
-    std::set<std::pair<size_t, size_t>> calls_;  ///< Caller and callee.
+    Calls calls_;
     size_t waiting_values_ = 0;
 };
 

@@ -5,13 +5,16 @@
 
 namespace weir {
 
-/// Has an analysis follow a program as it will run once guards are added. What that finds is no proof of anything.
+/// Steers an analysis, as to follow a program as it will run once guards are added, or only some of its paths. What
+/// that finds is no proof of anything.
 class Overseer {
 public:
     virtual ~Overseer() = default;
 
     /// An attempt begins.
     virtual void restart() = 0;
+    /// May reorder the states that are about to run a block.
+    virtual void line_up(std::vector<State>&) {}
     /// Calls `step`, which runs the instruction on `state`, unless the run surely stops here. Says whether it did.
     virtual bool run(Pc pc, State& state, const std::function<void()>& step) = 0;
     /// Whether a branch can go this way. `narrow` gives the proof's answer, and narrows `state`.

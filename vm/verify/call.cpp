@@ -36,7 +36,9 @@ void Step::operator()(const CallHelper& in) {
         reject(fmt::format("it calls bpf_{} while it holds a lock", call.helper.name), "call bpf_spin_unlock first");
     for (unsigned index = 0; index < call.helper.arguments.size(); ++index) check_argument(call, index);
 
-    if (subject_.constraints.prices_helpers && !subject_.is_free(pc_)) state_.cost += call.helper.price();
+    const uint32_t bytes = std::min<uint64_t>(call.buffer_bytes, UINT32_MAX);
+    fact_.buffer_bytes = std::max(fact_.buffer_bytes, bytes);
+    if (subject_.constraints.prices_helpers && !subject_.is_free(pc_)) state_.cost += call.helper.price(bytes);
 
     const bool map_is_known = call.map.type == Type::map && !call.map.is_member;
     if (!map_is_known || (!first_visit_ && fact_.map != call.map.subject))
@@ -155,6 +157,7 @@ void Step::check_buffer(Call& call, Reg reg, const Number& size, Use use) {
     if (pointer.is_in_packet() && !(call.helper.traits & Helper::takes_packet))
         bad_argument(call, reg, "a buffer outside the packet", "copy the bytes to the stack first");
     check(access);
+    call.buffer_bytes += access.size;
     if (pointer.type != Type::stack || access.size == 0) return;
     if (use != Use::write) check_written(access);
     if (use != Use::read) call.outputs.emplace_back(access, access.is_exact() ? size.range.low : 0);

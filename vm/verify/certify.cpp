@@ -129,7 +129,10 @@ private:
 
         follow(subject_, certificate, search = {});
         if (search.spent > best_steps_ || bytes_of(certificate).size() > max_certificate_size) return false;
-        best_ = std::move(certificate), best_steps_ = search.spent, summed_ = summed, apart_ = apart;
+        best_ = std::move(certificate);
+        best_steps_ = search.spent;
+        summed_ = summed;
+        apart_ = apart;
         return true;
     } catch (const Unproven&) {
         return false;

@@ -29,6 +29,8 @@ struct Fact {
     uint64_t largest_operand = 0;
     /// The packet has at least this many bytes.
     uint32_t packet_bytes = std::numeric_limits<uint32_t>::max();
+    /// For a call of a helper: its keys, values and other buffers have at most this many bytes together.
+    uint32_t buffer_bytes = 0;
 };
 
 struct Facts {

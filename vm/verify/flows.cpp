@@ -147,6 +147,17 @@ private:
     uint64_t spent_ = 0;
 };
 
+/// Most programs read nothing that has a label. If no instruction makes one out of none, no path need be followed.
+bool meets_labels(const Surveyed& program, const FlowRules& rules, Stores stores) try {
+    TaintStep step(program, rules, stores);
+    Taint clean{.frames = {Taint::Frame{}}};
+    for (Pc pc = 0; pc < program.verified.code().size(); ++pc)
+        if (program.survey.is_reached(pc) && step.run(pc, clean, 0) != 0) return true;
+    return false;
+} catch (const Refusal&) {
+    return true;
+}
+
 }  // namespace
 
 bool is_packet_read(const Instruction& instruction) {
@@ -161,7 +172,7 @@ bool is_marked_read(const Code& code, Pc pc) {
 }
 
 Labels trace_flows(const Surveyed& program, const FlowRules& rules, Stores& stores) {
-    return FlowTracer(program, rules, stores).run();
+    return meets_labels(program, rules, stores) ? FlowTracer(program, rules, stores).run() : 0;
 }
 
 }  // namespace weir

@@ -1,6 +1,12 @@
 #include "vm/verify/stack.hpp"
 
 namespace weir {
+namespace {
+
+/// Up to this many are quicker to look at one by one than to shift a whole set for.
+constexpr int64_t few_bytes = 16;
+
+}  // namespace
 
 Stack::ByteSet Stack::bytes_of(Extent extent) {
     return ~ByteSet{} >> (stack_size - (extent.end - extent.begin)) << (stack_size + extent.begin);
@@ -24,7 +30,11 @@ std::optional<uint8_t> Stack::byte_at(int64_t offset) const {
     return cells[0].value.number.range.low >> 8 * (offset - cells[0].begin);
 }
 
-bool Stack::holds_numbers(Extent extent) const { return (bytes_of(extent) & ~numbers_).none(); }
+bool Stack::holds_numbers(Extent extent) const {
+    if (extent.end - extent.begin > few_bytes) return (bytes_of(extent) & ~numbers_).none();
+    while (extent.begin < extent.end && numbers_[stack_size + extent.begin]) ++extent.begin;
+    return extent.begin == extent.end;
+}
 
 bool Stack::holds_pointer(Extent extent) const {
     return std::ranges::any_of(cells_in(extent), [](const Cell& cell) { return !cell.value.is_number(); });

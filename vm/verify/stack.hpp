@@ -24,7 +24,9 @@ class Stack {
 public:
     /// From the far end.
     using ByteSet = std::bitset<stack_size>;
+
     static ByteSet bytes_of(Extent extent);
+
     /// The value that was stored in exactly these bytes, or a number in their low end. Otherwise null.
     Value* stored_at(Extent extent);
     const Value* stored_at(Extent extent) const { return const_cast<Stack&>(*this).stored_at(extent); }
@@ -67,7 +69,7 @@ public:
                 theirs->value.is_number() != ours.value.is_number())
                 continue;
             combine(ours.value, theirs++->value);
-            cells_[kept++] = ours;
+            if (Cell& place = cells_[kept++]; &place != &ours) place = ours;
         }
         cells_.resize(kept);
     }

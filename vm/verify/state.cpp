@@ -1,7 +1,6 @@
 #include "vm/verify/state.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 namespace weir {
 namespace {
@@ -10,6 +9,8 @@ namespace {
 /// on one side, and 18 and 38 on the other, come out tied.
 class TieJoiner {
 public:
+    TieJoiner() { pairings_[0] = {Tie::packet_length, Tie::packet_length, 0}; }
+
     Tie join(const Value& ours, const Value& theirs) {
         const Tie a = tie_of(ours), b = tie_of(theirs);
         if (a.group == 0 || b.group == 0 || a.shift != b.shift || (a.group == constants && a == b)) return {};
@@ -34,8 +35,14 @@ private:
     }
 
     /// Each makes the group that is numbered one more than its index.
-    using Pairing = std::tuple<uint32_t, uint32_t, int32_t>;
-    std::array<Pairing, 32> pairings_{Pairing{Tie::packet_length, Tie::packet_length, 0}};
+    struct Pairing {
+        uint32_t ours;
+        uint32_t theirs;
+        int32_t gap;
+        bool operator==(const Pairing&) const = default;
+    };
+
+    std::array<Pairing, 32> pairings_;  ///< Only the first `count_` are set, since every join makes one of these.
     uint32_t count_ = 1;
 };
 
@@ -136,7 +143,7 @@ void State::join(const State& other) {
 
 void State::widen(const State& other) { merge(other, weir::widen); }
 
-bool StateSet::add(State state, const Rule& rule) {
+bool StateSet::add(State&& state, const Rule& rule) {
     State* partner = alike(state, rule);
     if (!partner && states_.size() < max_apart) {
         states_.push_back(std::move(state));

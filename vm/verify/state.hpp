@@ -74,6 +74,11 @@ struct State {
         for (Value& value : marks) visit(value);
     }
 
+    template <class Visit>
+    void for_each_value(Visit visit) const {
+        const_cast<State&>(*this).for_each_value([&](const Value& value) { visit(value); });
+    }
+
     /// Keeps what holds of both states, which must have the same frames and debts. Groups are numbered afresh, so two
     /// results that know the same are equal.
     void join(const State& other);
@@ -101,7 +106,7 @@ public:
     };
 
     /// Returns false if there is no room and no state with the same debts.
-    [[nodiscard]] bool add(State state, const Rule& rule);
+    [[nodiscard]] bool add(State&& state, const Rule& rule);
     /// A state that the rule does not keep apart from this one, or null.
     State* alike(const State& state, const Rule& rule);
 

@@ -9,6 +9,7 @@
 #include "vm/isa/assembly.hpp"
 #include "vm/isa/semantics.hpp"
 #include "vm/verify/arithmetic.hpp"
+#include "vm/verify/verdicts.hpp"
 
 namespace weir {
 
@@ -136,31 +137,14 @@ void Step::operator()(const Exit&) {
 }
 
 void Step::check_verdict(const Value& verdict) const {
-    if (verdict.number.range.high > program_.hook->max_verdict)
-        reject(fmt::format("it returns {}, and the {} hook takes 0 to {}", describe(verdict), program_.hook->name,
-                           program_.hook->max_verdict));
-    const Actions allowed = subject_.constraints.verdicts;
-    if (allowed == any_action) return;
-
     const Hook& hook = *program_.hook;
-    const auto refuse = [&](std::string_view what, Action action) {
-        reject(fmt::format("it may return {}, and \"{}\" is not among the policy's actions", what, name_of(action)),
+    if (verdict.number.range.high > hook.max_verdict)
+        reject(fmt::format("it returns {}, and the {} hook takes 0 to {}", describe(verdict), hook.name,
+                           hook.max_verdict));
+    if (const auto forbidden = forbidden_verdict(hook, verdict.number, subject_.constraints.verdicts))
+        reject(fmt::format("it may return {}, and \"{}\" is not among the policy's actions", forbidden->description,
+                           name_of(forbidden->action)),
                fmt::format("return {}", hook.verdict_name(hook.neutral_verdict)));
-    };
-    // The kernel reads only the low half.
-    const Number low = arithmetic::truncate(verdict.number, 32);
-    const Number extended = arithmetic::extend_sign(verdict.number, 32);
-    for (const Hook::Verdict& named : hook.verdicts) {
-        const bool is_possible = !meet(low, Number::exactly(named.value)).is_empty() &&
-                                 !meet(extended, Number::exactly(sign_extend(named.value, 4))).is_empty();
-        if (is_possible && !(allowed & named.action)) refuse(named.name, named.action);
-    }
-    const auto is_named = [&](uint64_t value) {
-        return std::ranges::count(hook.verdicts, value, &Hook::Verdict::value);
-    };
-    if (!(allowed & hook.unnamed_verdicts) &&
-        !std::ranges::all_of(std::views::iota(low.range.low, low.range.high + 1), is_named))
-        refuse(describe(Value::of(low)), hook.unnamed_verdicts);
 }
 
 void Step::require_no_debts(std::string_view action) const {

@@ -88,6 +88,7 @@ private:
         const Helper& helper;
         Value map{};
         std::vector<std::pair<Access, int64_t>> outputs{};  ///< Each with the bytes of it that are surely written.
+        uint64_t buffer_bytes = 0;
         uint32_t released = 0;
         uint32_t record_size = 0;
     };

@@ -3,12 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace weir {
 namespace {
 
-/// At one instruction. Each visit looks through them all, which the analysis's budget does not count.
-constexpr size_t max_kinds = 512;
+/// Each visit looks through all that an instruction has seen, which the analysis's budget does not count.
+void limit_kinds(Pc pc, size_t kinds) {
+    constexpr size_t max_kinds = 512;
+    if (kinds > max_kinds)
+        throw Refusal{Origin{pc}, fmt::format("it meets over {} different maps, records and sockets", max_kinds),
+                      "call this function from fewer places"};
+}
 
 Value by_function(Value value, const State& state) {
     if (value.type == Type::stack) value.subject = state.frames[value.subject].function;
@@ -18,8 +24,7 @@ Value by_function(Value value, const State& state) {
 
 bool may_be_null(const State& state, uint32_t identity) {
     bool found = false;
-    const_cast<State&>(state).for_each_value(
-        [&](const Value& value) { found |= value.identity == identity && value.maybe_null; });
+    state.for_each_value([&](const Value& value) { found |= value.identity == identity && value.maybe_null; });
     return found;
 }
 
@@ -27,14 +32,27 @@ bool may_be_null(const State& state, uint32_t identity) {
 
 Survey::Survey(std::span<const Slot> slots) {
     const auto decoded = decode(slots);
-    if (const auto* code = std::get_if<Code>(&decoded))
-        for (const Instruction& instruction : *code) reads_.push_back(register_use(instruction).read);
+    const auto* code = std::get_if<Code>(&decoded);
+    if (!code) return;
+    reads_.reserve(code->size());
+    for (const Instruction& instruction : *code) {
+        reads_.push_back({register_use(instruction).read, operand_count_});
+        operand_count_ += reads_.back().registers.count();
+    }
+}
+
+size_t Survey::place_of(Pc pc, Reg reg) const {
+    size_t place = reads_[pc].first_place;
+    for (unsigned earlier = 0; earlier < reg; ++earlier) place += reads_[pc].registers[earlier];
+    return place;
 }
 
 std::span<const Value> Survey::values(Pc pc, Reg reg) const {
-    const Seen& seen = at_[pc];
-    const auto found = std::ranges::equal_range(seen.registers, reg);
-    return std::span(seen.values).subspan(found.begin() - seen.registers.begin(), found.size());
+    if (!reads_[pc].registers[reg]) return {};
+    const size_t place = place_of(pc, reg);
+    const Value& operand = operands_[place];
+    if (operand.type == Type::mixed) return several_kinds_.at(place);
+    return {&operand, operand.type == Type::unset ? 0U : 1U};
 }
 
 const Value* Survey::value(Pc pc, Reg reg) const {
@@ -48,7 +66,11 @@ std::optional<uint64_t> Survey::constant(Pc pc, Reg reg) const {
     return only->number.range.low;
 }
 
-void Survey::restart() { at_.assign(reads_.size(), {}); }
+void Survey::restart() {
+    at_ = std::vector<Seen>(reads_.size());
+    operands_.assign(operand_count_, {});
+    several_kinds_.clear();
+}
 
 void Survey::before(Pc pc, const State& state) {
     Seen& seen = at_[pc];
@@ -56,25 +78,29 @@ void Survey::before(Pc pc, const State& state) {
         const Reg reg{number};
         if (!state[reg].is_usable())
             seen.always_set.reset(reg);
-        else if (reads_[pc][reg])
-            note_value(seen, reg, by_function(state[reg], state));
+        else if (reads_[pc].registers[reg])
+            note_value(pc, reg, by_function(state[reg], state));
     }
     note_debts(seen, state);
+    limit_kinds(pc, seen.references.size());
     seen.reached = true;
-    if (std::max(seen.values.size(), seen.references.size()) > max_kinds)
-        throw Refusal{Origin{pc}, fmt::format("it meets over {} different maps, records and sockets", max_kinds),
-                      "call this function from fewer places"};
 }
 
-void Survey::note_value(Seen& seen, Reg reg, const Value& value) {
-    size_t index = std::ranges::lower_bound(seen.registers, reg) - seen.registers.begin();
-    for (; index < seen.values.size() && seen.registers[index] == reg; ++index) {
-        if (!seen.values[index].same_kind(value)) continue;
-        seen.values[index] = join(seen.values[index], value);
+void Survey::note_value(Pc pc, Reg reg, const Value& value) {
+    const size_t place = place_of(pc, reg);
+    Value& operand = operands_[place];
+    if (operand.type == Type::unset || operand.same_kind(value)) {
+        operand = operand.type == Type::unset ? value : join(operand, value);
         return;
     }
-    seen.registers.insert(seen.registers.begin() + index, reg);
-    seen.values.insert(seen.values.begin() + index, value);
+    std::vector<Value>& kinds = several_kinds_[place];
+    if (kinds.empty()) kinds.push_back(std::exchange(operand, {Type::mixed}));
+    const auto alike = std::ranges::find_if(kinds, [&](const Value& known) { return known.same_kind(value); });
+    if (alike == kinds.end())
+        kinds.push_back(value);
+    else
+        *alike = join(*alike, value);
+    limit_kinds(pc, kinds.size());
 }
 
 void Survey::note_debts(Seen& seen, const State& state) {
@@ -107,9 +133,7 @@ void Survey::touch(Pc pc, const State& state, Touch touch) {
 Surveyed surveyed(Program program, Constraints constraints, const Prover& prover) {
     Survey survey(program.slots);
     constraints.observer = &survey;
-    Judgement judgement = prover(std::move(program), constraints);
-    if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(*refusal);
-    return {std::get<Verified>(std::move(judgement)), std::move(survey)};
+    return {verified_from(prover(std::move(program), constraints)), std::move(survey)};
 }
 
 }  // namespace weir

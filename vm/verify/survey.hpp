@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "vm/verify/observer.hpp"
 #include "vm/verify/verifier.hpp"
@@ -42,18 +43,25 @@ private:
     struct Seen {
         bool reached = false;
         RegisterSet always_set = ~RegisterSet{};
-        std::vector<Reg> registers;  ///< In order, one for each of `values`.
-        std::vector<Value> values;
         std::vector<Touch> touches;
         std::vector<Debt> references;
         std::optional<Debt> lock;
     };
+    /// The registers that an instruction reads, which have a place each in `operands_`.
+    struct Reads {
+        RegisterSet registers;
+        uint32_t first_place;
+    };
 
-    static void note_value(Seen& seen, Reg reg, const Value& value);
+    size_t place_of(Pc pc, Reg reg) const;
+    void note_value(Pc pc, Reg reg, const Value& value);
     static void note_debts(Seen& seen, const State& state);
 
-    std::vector<RegisterSet> reads_;
+    std::vector<Reads> reads_;
+    uint32_t operand_count_ = 0;
     std::vector<Seen> at_;
+    std::vector<Value> operands_;  ///< Unset until one is seen, and `mixed` once there are `several_kinds_`.
+    std::map<size_t, std::vector<Value>> several_kinds_;
 };
 
 struct Surveyed {

@@ -52,7 +52,9 @@ TaintStep::TaintStep(const Surveyed& program, const FlowRules& rules, Stores& st
       stores_(stores) {}
 
 Labels TaintStep::run(Pc pc, Taint& taint, Labels control) {
-    pc_ = pc, taint_ = &taint, labels_ = control;
+    pc_ = pc;
+    taint_ = &taint;
+    labels_ = control;
     const Instruction& instruction = code_[pc];
     if (std::holds_alternative<CallLocal>(instruction)) return control;
     RegisterUse use = use_by(instruction);

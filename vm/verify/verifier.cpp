@@ -14,12 +14,9 @@ namespace {
 constexpr BlockId windows[] = {8, 48, 384};
 
 uint64_t map_bytes(const Program& program, const Code& code, const Facts& facts) {
-    using Source = LoadImmediate::Source;
     std::set<MapIndex> named;
     for (Pc pc = 0; pc < code.size(); ++pc)
-        if (const auto* in = std::get_if<LoadImmediate>(&code[pc]);
-            in && facts.at[pc].reached && (in->source == Source::map_index || in->source == Source::map_index_value))
-            named.insert(in->value);
+        if (const auto map = map_named_by(code[pc]); map && facts.at[pc].reached) named.insert(*map);
     uint64_t total = 0;
     for (const MapIndex index : named) total += std::min((*program.maps)[index].memory_bytes(), UINT64_MAX - total);
     return total;
@@ -78,6 +75,11 @@ Judgement verify(Program program, const Constraints& constraints) {
 
 Judgement check(Program program, const Certificate& certificate, const Constraints& constraints) {
     return Judge::judge(std::move(program), &certificate, constraints);
+}
+
+Verified verified_from(Judgement judgement) {
+    if (auto* refusal = std::get_if<Refusal>(&judgement)) throw Refusal(std::move(*refusal));
+    return std::get<Verified>(std::move(judgement));
 }
 
 }  // namespace weir

@@ -46,4 +46,7 @@ private:
     Facts facts_;
 };
 
+/// Throws the `Refusal`, if there is one.
+Verified verified_from(Judgement judgement);
+
 }  // namespace weir

@@ -37,6 +37,15 @@ void loads_hardened(const Loadable& row) {
     load_into_kernel(admitted(programs, policy).programs[0], true);
 }
 
+/// The parser keeps only the spans that are secret, and a read of any size has guards of its own kind.
+void every_guard_loads() {
+    const std::vector<Program> programs =
+        programs_of(PEEK(23) TELL
+                    "ldxw r4, [r6]; and r4, 7; add r4, 1; mov r1, r6; mov r2, 38; mov r3, r10; add r3, -8;"
+                    "call @skb_load_bytes; ldxb r7, [r10-8];" TELL NEXT);
+    load_into_kernel(admitted(programs, secretive_policy(all_parts)).programs[0], true);
+}
+
 /// Only a hardening kernel minds comparing pointers. The load that follows shows that the capabilities came back.
 void a_refusal_names_the_waiver() {
     const Verified program =
@@ -78,6 +87,7 @@ const Suite hardened_suite("user/policy/hardened", [] { return rows(on_recent_ke
 
 const Suite live_hardened_suite("user/policy/live-hardened", [] {
     Cases cases = rows(on_any_kernel, loads_hardened);
+    cases.push_back({"every guard loads", every_guard_loads});
     cases.push_back({"a refusal names the waiver", a_refusal_names_the_waiver});
     cases.push_back({"the kernel stops and charges alike", the_kernel_stops_and_charges_alike});
     return cases;

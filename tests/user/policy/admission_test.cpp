@@ -11,6 +11,7 @@
 #include "tools/fuzz/finding.hpp"
 #include "tools/fuzz/generate/programs.hpp"
 #include "user/object/assembly_file.hpp"
+#include "vm/program/requirements.hpp"
 
 namespace weir::test::admitting {
 namespace {
@@ -113,7 +114,8 @@ constexpr Ending interrupted[] = {
      "mov r8, r5;" PEEK(56) "add r7, r8;" TELL "mov r0, 0"},
     {"a stop two calls deep", "call local f;" THEN_DROP "f: call local g; mov r7, 1;" TELL "exit;"
      "g: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
-    {"a stop in a callback", "stxdw [r10-24], r6;" LOOP(3) THEN_DROP "callback: ldxdw r6, [r2];" PEEK(56) TELL "mov r0, 0"},
+    {"a stop in a callback", "stxdw [r10-24], r6;" LOOP(3) THEN_DROP "callback: ldxdw r6, [r2];"
+     PEEK(56) TELL "mov r0, 0"},
     {"a stop in a callback's function", "stxdw [r10-24], r6;" LOOP(3) THEN_DROP
      "callback: ldxdw r1, [r2]; call local f; mov r7, 1;" TELL "mov r0, 0; exit;"
      "f: mov r6, r1;" PEEK(56) TELL "mov r0, 0"},
@@ -148,6 +150,28 @@ void stops_cleanly(const Ending& row) {
     expect_equal(after.account.spent, before.cost, "the charge");
 }
 
+/// Its guards stretch a branch, a loop, the way to each stop and the address of a callback beyond 32,767 slots.
+void long_jumps_go_by_islands() {
+    std::string source = "mov r7, 0; mov r8, 0; ldxw r1, [r6]; jgt r1, 100, out; again:";
+    for (int read = 0; read < 1200; ++read) source += fmt::format("ldabsb {}; add r7, r0;", read % 40);
+    source += "add r8, 1; jlt r8, 2, again;" TELL LOOP(2) "out:" NEXT "; exit; callback: mov r7, 1;" TELL "mov r0, 0";
+    const std::vector<Program> programs = programs_of(source);
+    const Admission admission = admitted(programs, secretive_policy());
+    const Verified& guarded = admission.programs[0];
+    expect(guarded.code().size() > 40'000, "a long result");
+    expect(lacking_in({6, 1}, guarded.program(), guarded.code()).empty(), "nothing that Linux 6.1 lacks");
+
+    const std::vector frames{filters::tcp_frame({}, {}), filters::udp_frame({}, Frame(100, 1))};
+    const fuzz::Observation after = fuzz::observe(admission.programs, frames);
+    const fuzz::Observation before = fuzz::observe(all_accepted(programs), frames);
+    fuzz::require_same_results(after, before, tc_hook);
+    expect_equal(after.account.spent, before.cost, "the charge");
+
+    Frame unknown = filters::udp_frame({});
+    unknown[12] = 0x77;
+    expect_equal(fuzz::observe(admission.programs, {&unknown, 1}).stop_count(), 1U, "the stops");
+}
+
 template <bool (*check)(const Program&, uint32_t)>
 void holds_of_generated_programs() {
     constexpr int rounds = 400;
@@ -169,6 +193,7 @@ const Suite admission_suite("user/policy/admission", [] {
     Cases cases{{"the ledger is no member", the_ledger_is_no_member},
                 {"a template is charged", a_template_is_charged},
                 {"keys cannot be made to collide", keys_cannot_be_made_to_collide},
+                {"long jumps go by islands", long_jumps_go_by_islands},
                 {"generated programs keep their results", holds_of_generated_programs<fuzz::check_preservation>},
                 {"generated programs leak nothing", holds_of_generated_programs<fuzz::check_non_interference>}};
     for (const Cases& more :

@@ -69,6 +69,10 @@ constexpr Needy needy[] = {
     {"an observer", ".hook xdp\nmov r0, 2; exit", R"(actions = ["observe"])"},
     {"sending back", ".hook xdp\nmov r0, 3; exit", R"(actions = ["redirect"])"},
     {"any verdict", ".hook xdp\nldxw r0, [r1+12]; exit", R"(actions = ["drop", "redirect"])"},
+    {"a drop that only one path after another rules out",
+     ".hook xdp\nldxw r2, [r1+12]; mov r0, 2; mov r3, 5; mov r4, 7; jeq r2, 0, +2; mov r3, 7; mov r4, 5;"
+     "jne r3, r4, +1; mov r0, 1; exit",
+     R"(actions = ["observe"])"},
     {"marking", ".hook tc\nmov r0, 0; stxw [r1+8], r0; exit", R"(actions = ["modify"])"},
     {"a verdict by the payload", ".hook socket\nldxw r0, [r1+68]; exit", "secret = []"},
     {"logging",
@@ -76,6 +80,19 @@ constexpr Needy needy[] = {
      "lddw r1, map_value 0; mov r2, 2; call 6; mov r0, 2; exit",
      "harden = false"},
 };
+
+/// The original, the confined and the finished program. A verdict that it needs takes no search to find.
+void three_proofs_suffice() {
+    for (const char* name : {"filters/flows", "filters/syn_limit"}) {
+        int proofs = 0;
+        const auto counting = [&](Program program, const Constraints& constraints) {
+            ++proofs;
+            return verify(std::move(program), constraints);
+        };
+        expect(std::holds_alternative<Policy>(least_policy(built_object(name), {.prover = counting})), "a policy");
+        expect_equal(proofs, 3, name);
+    }
+}
 
 struct Example {
     const char* name;
@@ -128,6 +145,13 @@ void maps_are_inherited_only_by_as_strict_a_keeper() {
            "nothing to be kept that was gathered before it was secret");
 }
 
+/// The C library shows this message too, so it names no flag.
+void only_what_is_held_is_approved() {
+    const Secrecy secrecy{{{"names", {.recipients = {"audit"}}}}};
+    expect_error([&] { secrecy.check({.approved = {"names"}}); },
+                 "map names: the policy does not hold it for approval; ask for it as audit");
+}
+
 const Suite least_suite("user/policy/least", [] {
     Cases cases = rows(built_objects, [](const BuiltObject& object) {
         for (const Program& program : built_object(object.name)) expect_least(program);
@@ -136,6 +160,7 @@ const Suite least_suite("user/policy/least", [] {
              expect_contains(text_of(expect_least(read_assembly(row.source, "needy"))), row.line);
          }))
         cases.push_back(std::move(one));
+    cases.push_back({"three proofs suffice", three_proofs_suffice});
     return cases;
 });
 
@@ -150,6 +175,7 @@ const Suite examples_suite("user/policy/examples", [] {
 
 const Suite oversight_suite("user/policy/oversight", [] {
     return Cases{{"a book replays admission", a_book_replays_admission},
+                 {"only what is held is approved", only_what_is_held_is_approved},
                  {"maps are inherited only by as strict a keeper", maps_are_inherited_only_by_as_strict_a_keeper}};
 });
 

@@ -6,6 +6,7 @@
 #include "tests/user/policy/admission_rig.hpp"
 #include "tests/vm/runtime/rig.hpp"
 #include "tools/fuzz/generate/twins.hpp"
+#include "user/object/assembly_file.hpp"
 
 namespace weir::test::admitting {
 namespace {
@@ -68,6 +69,32 @@ void secrets_have_a_flat_price() {
     expect_equal(fuzz::observe(admission.programs, mixed_frames(50)).account.spent, 50 * worst, "the ledger");
 }
 
+std::vector<Program> updating(uint32_t value_size, int times) {
+    std::string source = fmt::format(
+        ".hook tc\n.map table hash key 4 value {0} entries 1\n.map source array key 4 value {0} entries 1 global\n"
+        "stw [r10-4], 0\n",
+        value_size);
+    while (times-- > 0) source += "lddw r1, map 0; mov r2, r10; add r2, -4; lddw r3, map_value 1; mov r4, 0; call 2\n";
+    return {read_assembly(source + NEXT "; exit", "updating")};
+}
+
+void large_buffers_cost_more() {
+    const auto charge_for = [](uint32_t value_size) {
+        const Admission admission = admitted(updating(value_size, 1), fuzz::generous_policy());
+        return fuzz::observe(admission.programs, mixed_frames(1)).account.spent;
+    };
+    expect_equal(charge_for(508), 9U + 100, "the charge for 512 bytes");
+    expect_equal(charge_for(8508), 9U + 100 + 1000, "the charge for 8,000 more");
+    const Verified priced = verified_from(verify(updating(8508, 1)[0], {.prices_helpers = true}));
+    expect_equal(priced.facts().max_instructions, 9U + 100 + 1000, "the flat price");
+}
+
+void a_charge_cannot_wrap() {
+    Policy policy = fuzz::generous_policy();
+    policy.max_memory = UINT64_MAX;
+    expect_contains(denied(updating(1 << 28, 65), policy).cause, "costs over 2^31");
+}
+
 void untrusted_data_cannot_spend_an_allowance() {
     Policy policy = secretive_policy();
     std::swap(policy.secret, policy.untrusted);
@@ -124,6 +151,8 @@ void the_allowance_is_checked_on_entry_alone() {
 const Suite metering_suite("user/policy/metering", [] {
     Cases cases = rows(metered, is_charged_exactly);
     cases.insert(cases.end(), {{"secrets have a flat price", secrets_have_a_flat_price},
+                               {"large buffers cost more", large_buffers_cost_more},
+                               {"a charge cannot wrap", a_charge_cannot_wrap},
                                {"untrusted data cannot spend an allowance", untrusted_data_cannot_spend_an_allowance},
                                {"a spent allowance stops the program", a_spent_allowance_stops_the_program},
                                {"a spent pool stops the program", a_spent_pool_stops_the_program},
