@@ -67,7 +67,7 @@ Observation observe(const std::vector<Verified>& programs, std::span<const Octet
     if (circumstances.counts_cost)
         options.on_step = [&](size_t program, Pc pc, const Registers&) {
             const Helper* helper = helper_called(programs[program].code()[pc]);
-            seen.cost += 1 + (helper ? helper->price() : 0);
+            seen.cost += 1 + (helper ? helper->price(programs[program].facts().at[pc].buffer_bytes) : 0);
         };
 
     Instance instance(programs, maps, fastest_engine(), std::move(options));
