@@ -17,6 +17,7 @@ public:
           reader_(reader) {}
 
     SecretSpans run() {
+        code_.store(buffer_, 0).store(buffer_ + 8, 0);  // So that no verifier need ask which reads have filled it.
         for (const Address offset : offsets_) code_.store(offset, 0, 4);
         code_.set(context, r1).set(packet_end, far_away);
         hook_.starts_at_link_header ? ethernet() : bare_ip();

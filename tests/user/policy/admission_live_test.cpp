@@ -43,7 +43,9 @@ void every_guard_loads() {
         programs_of(PEEK(23) TELL
                     "ldxw r4, [r6]; and r4, 7; add r4, 1; mov r1, r6; mov r2, 38; mov r3, r10; add r3, -8;"
                     "call @skb_load_bytes; ldxb r7, [r10-8];" TELL NEXT);
-    load_into_kernel(admitted(programs, secretive_policy(all_parts)).programs[0], true);
+    Policy policy = secretive_policy(all_parts);
+    policy.hardened = true;
+    load_into_kernel(admitted(programs, policy).programs[0], true);
 }
 
 /// Only a hardening kernel minds comparing pointers. The load that follows shows that the capabilities came back.
