@@ -29,9 +29,9 @@ bool is_from_strangers(const MapTerms& map, const Policy& policy) {
 class CargoAdmitter {
 public:
     CargoAdmitter(const Cargo& cargo, std::span<const MapTerms> terms, Policy policy)
-        : cargo_(cargo), specs_(*cargo.file.object.maps), terms_(terms), policy_(std::move(policy)) {
+        : cargo_(cargo), specs_(cargo.maps()), terms_(terms), policy_(std::move(policy)) {
         for (size_t index = 0; index < cargo.duties.size(); ++index)
-            if (cargo.duties[index].kind <= Duty::Kind::tail_call) entries_.push_back(&entry(index));
+            if (cargo.duties[index].takes_packets()) entries_.push_back(&entry(index));
     }
 
     /// These throw a `Denial`.
@@ -127,11 +127,6 @@ private:
 
 }  // namespace
 
-bool holds_entries(const MapSpec& map) {
-    const MapKind* kind = map_kind(map.type);
-    return kind && kind->uses & (updates | queues) && !map.frozen && !map.is_template;
-}
-
 std::variant<Admitted, Denial> admit_cargo(const Cargo& cargo, std::span<const MapTerms> maps, const Policy& policy,
                                            const AdmissionOptions& options) try {
     return CargoAdmitter(cargo, maps, policy).admit(options);
@@ -149,6 +144,17 @@ std::variant<Policy, Denial> least_permits(const Cargo& cargo, std::span<const M
     return policy;
 } catch (const Denial& denial) {
     return denial;
+}
+
+std::vector<Verified> packet_programs(const Cargo& cargo, const Constraints& constraints) {
+    std::vector<Verified> programs;
+    for (size_t index = 0; index < cargo.duties.size(); ++index) {
+        if (!cargo.duties[index].takes_packets()) continue;
+        Judgement judgement = judge(cargo.file.object.programs[index], constraints);
+        if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Denial{index, *refusal};
+        programs.push_back(std::get<Verified>(std::move(judgement)));
+    }
+    return programs;
 }
 
 Objection objection_to(const Cargo& cargo, const Denial& denial) {

@@ -45,8 +45,15 @@ std::variant<Admitted, Denial> admit_cargo(const Cargo& cargo, std::span<const M
 std::variant<Policy, Denial> least_permits(const Cargo& cargo, std::span<const MapTerms> maps,
                                            const AdmissionOptions& options = {});
 
-/// Whether it holds entries that programs can change, which is what travels and is checkpointed.
-bool holds_entries(const MapSpec& map);
+/// Throws it if it is a `Denial`.
+template <class Result>
+Result unless_denied(std::variant<Result, Denial> outcome) {
+    if (const auto* denial = std::get_if<Denial>(&outcome)) throw Denial(*denial);
+    return std::get<Result>(std::move(outcome));
+}
+
+/// Those that take packets, as they are and under no policy. Throws a `Denial`.
+std::vector<Verified> packet_programs(const Cargo& cargo, const Constraints& constraints = {});
 
 Objection objection_to(const Cargo& cargo, const Denial& denial);
 

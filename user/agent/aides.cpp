@@ -136,7 +136,7 @@ std::vector<JudgedAide> judge_aides(const Cargo& cargo, std::span<const MapTerms
     std::set<std::pair<Duty::Kind, uint32_t>> taken;
     for (size_t index = 0; index < cargo.duties.size(); ++index) {
         const auto [kind, map] = cargo.duties[index];
-        if (kind == Duty::Kind::packets || kind == Duty::Kind::tail_call) continue;
+        if (cargo.duties[index].takes_packets()) continue;
         if (!taken.emplace(kind, kind == Duty::Kind::sifting ? map : 0).second)
             throw Denial{index, {cargo.file.object.programs[index].program.origin(0), "another program has its duty"}};
         aides.push_back(judge_aide(cargo, index, maps, policy, prover));

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "user/agent/admit.hpp"
+#include "user/agent/images.hpp"
 #include "user/object/bare_types.hpp"
 #include "user/object/map_table.hpp"
 #include "user/policy/proof_book.hpp"
@@ -187,25 +187,19 @@ Maps checked_maps(Maps maps, const std::set<std::string_view>& programs, const C
     return std::move(table.maps);
 }
 
-void check_contents(const State& contents, const Maps& maps, const Charter& charter) {
+void check_contents(const State& contents, const Maps& maps) {
     for (const auto& [index, image] : contents) {
         require_of_cargo(index < maps.size(), "there are entries for a map that is not there");
         const MapSpec& map = maps[index];
         require_of_cargo(holds_entries(map) && !map.is_global_data, "the map {} cannot start with entries", map.name);
-        const std::vector<ImageEntry> entries = entries_in(image, charter.maps[index]);
-        const auto is_outside = [&](const ImageEntry& entry) {
-            return entry.key.size() != sizeof(uint32_t) || load<uint32_t>(entry.key.data()) >= map.max_entries;
-        };
-        require_of_cargo(
-            entries.size() <= map.max_entries && !(is_array(map) && std::ranges::any_of(entries, is_outside)),
-            "the map {} has no room for the entries that it starts with", map.name);
+        entries_for(map, image);
     }
 }
 
 void check_duties(const Cargo& cargo) {
     using enum Duty::Kind;
     const std::vector<Object::Entry>& programs = cargo.file.object.programs;
-    const Maps& maps = *cargo.file.object.maps;
+    const Maps& maps = cargo.maps();
     const Program& first = programs.front().program;
     std::set<std::pair<Duty::Kind, uint32_t>> taken;
     for (size_t index = 0; index < programs.size(); ++index) {
@@ -236,7 +230,7 @@ Cargo code_of(PackedCargo& packed, const Charter& charter) {
     require_of_cargo(packed.proofs.size() <= ProofBook::max_size, "the proofs are over {} bytes", +ProofBook::max_size);
     const auto maps = std::make_shared<const Maps>(
         checked_maps(std::move(packed.maps), distinct_names(packed.programs, "program"), charter));
-    check_contents(packed.contents, *maps, charter);
+    check_contents(packed.contents, *maps);
 
     Cargo cargo{
         .file = {.name = charter.name, .is_elf = packed.is_elf, .object = {.maps = maps, .licence = packed.licence}},
@@ -286,6 +280,17 @@ void add_origins(Program& program, const std::vector<SourceRun>& runs) {
 }
 
 }  // namespace
+
+bool holds_entries(const MapSpec& map) {
+    const MapKind* kind = map_kind(map.type);
+    return kind && kind->uses & (updates | queues) && !map.frozen && !map.is_template;
+}
+
+bool Cargo::can_steer() const {
+    return std::ranges::any_of(duties, [](const Duty& duty) {
+        return duty.kind == Duty::Kind::arrival || duty.kind == Duty::Kind::departure;
+    });
+}
 
 const char* why_not(MapTerms::Role role, const MapSpec& map) {
     if (role == MapTerms::Role::local) return nullptr;

@@ -20,6 +20,10 @@ struct Duty {
     Kind kind = Kind::packets;
     uint32_t map = 0;
     WEIR_FIELDS(kind, map)
+
+    bool takes_packets() const { return kind <= Kind::tail_call; }
+    /// In one visit, for a program that takes no packets.
+    uint32_t most_runs(const Maps& maps) const { return kind == Kind::sifting ? maps[map].max_entries : 1; }
 };
 
 struct Cargo {
@@ -27,8 +31,14 @@ struct Cargo {
     std::vector<Duty> duties;  ///< One for each of those.
     Blob proofs;               ///< A `ProofBook`, for admission under the permits that are asked.
     State contents;  ///< What maps hold when they start afresh. A carried map that the state has starts from that.
+
+    const Maps& maps() const { return *file.object.maps; }
+    /// Whether it has a program that can choose where it goes.
+    bool can_steer() const;
 };
 
+/// Whether it holds entries that programs can change, which is what travels and is checkpointed.
+bool holds_entries(const MapSpec& map);
 /// Why the map cannot have that role, or null if it can.
 const char* why_not(MapTerms::Role role, const MapSpec& map);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "user/agent/amounts.hpp"
 #include "user/agent/limits.hpp"
 #include "user/agent/route.hpp"
 #include "vm/base/error.hpp"
@@ -112,10 +113,7 @@ const Signed<Entry>& Chain::source_of(const Signed<Entry>& entry) const {
     return *source;
 }
 
-bool Chain::is_ballot(const Signed<Entry>& entry) const {
-    const Signed<Entry>& source = source_of(entry);
-    return source->outcome == Outcome::visited && is_replica(charter_.body, source->leg);
-}
+bool Chain::is_ballot(const Signed<Entry>& entry) const { return casts_vote(charter_.body, source_of(entry).body); }
 
 bool Chain::has_right_signer(const Signed<Entry>& entry) const {
     if (entry->outcome == Outcome::launched) return entry.signer == charter_.signer;
@@ -178,7 +176,7 @@ const char* Chain::broken_arrival(const Entry& entry, const Parents& parents) co
 const char* Chain::broken_departure(const Entry& entry, uint64_t currency) const {
     const Charter& charter = charter_.body;
     // Whether it spent more than it had is for the owner to judge.
-    if (!hands_on_at_most(entry, currency - std::min(entry.spent, currency))) return "hands on currency that it lacks";
+    if (!hands_on_at_most(entry, left_of(currency, entry.spent))) return "hands on currency that it lacks";
     if (std::ranges::any_of(entry.next, [](const Handover& one) { return one.attempt != 1; }))
         return "misnumbers a hand-over";
     if (entry.outcome != Outcome::visited && entry.state_out != entry.state_in)
@@ -210,8 +208,8 @@ std::optional<Leg> ballot_of(const Bundle& bundle) {
     // A rerouting has one parent and everything leads to the last entry, so its parent is just before it.
     const auto source = std::find_if(bundle.trail.rbegin(), bundle.trail.rend(),
                                      [](const Link& link) { return link.entry->outcome != Outcome::rerouted; });
-    if (source == bundle.trail.rend() || source->entry->outcome != Outcome::visited) return std::nullopt;
-    return is_replica(bundle.charter.body, source->entry->leg) ? std::optional(source->entry->leg) : std::nullopt;
+    if (source == bundle.trail.rend() || !casts_vote(bundle.charter.body, source->entry.body)) return std::nullopt;
+    return source->entry->leg;
 }
 
 }  // namespace weir::agent

@@ -29,14 +29,14 @@ public:
     /// Null if it has not been accepted.
     const Signed<Entry>* find(const Digest& digest) const;
 
+private:
+    using Parents = std::vector<const Signed<Entry>*>;
+
     // These are for an entry that has been accepted.
     /// The entry itself, or if it is a rerouting, the one whose state it passes on.
     const Signed<Entry>& source_of(const Signed<Entry>& entry) const;
     /// Whether the state that it passes on is one replica's vote.
     bool is_ballot(const Signed<Entry>& entry) const;
-
-private:
-    using Parents = std::vector<const Signed<Entry>*>;
 
     std::optional<std::string> add_all(const Trail& trail);
     const char* broken_rule(const Signed<Entry>& entry, const Parents& parents) const;

@@ -62,10 +62,6 @@ Number run(const Formula::Steps& steps, std::span<const uint64_t> circumstances,
 
 bool uses(const Formula::Steps& steps, Op op) { return std::ranges::count(steps, op, &Formula::Step::op) != 0; }
 
-bool precedes(Bytes one, Bytes other) {
-    return std::lexicographical_compare(one.begin(), one.end(), other.begin(), other.end());
-}
-
 /// Folds entries into a measure.
 class Tape {
 public:

@@ -6,6 +6,7 @@
 
 #include "user/agent/evaluation.hpp"
 #include "user/agent/formula_names.hpp"
+#include "user/agent/quantities.hpp"
 #include "user/agent/witness.hpp"
 #include "user/object/assertion_records.hpp"
 #include "user/policy/setting.hpp"
@@ -306,12 +307,11 @@ std::vector<AssertionText> assertions_in(const Setting& manifest) {
     if (!stated) return {};
     const Setting::Words kinds(assertion_kinds.begin(), assertion_kinds.end());
     std::vector<AssertionText> texts;
-    for (const Setting& table : stated->is_table() ? std::vector{*stated} : stated->items()) {
+    for (const Setting& table : one_or_many(*stated)) {
         table.allow_only(kinds);
         for (const Setting& member : table.members()) {
             const auto kind = static_cast<Assertion::Kind>(std::ranges::find(kinds, member.key()) - kinds.begin());
-            for (const Setting& one : member.is_text() ? std::vector{member} : member.items())
-                texts.push_back({kind, one.text(), one.place(), one.line()});
+            for (const Setting& one : one_or_many(member)) texts.push_back({kind, one.text(), one.place(), one.line()});
         }
     }
     return texts;

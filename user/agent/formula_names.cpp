@@ -74,11 +74,9 @@ FormulaNames::InMap FormulaNames::variable(std::string_view name) const {
         }
     }
     if (found) return *found;
-    const bool is_of_visit = std::ranges::count(circumstance_names, name) != 0;
-    tokens_.fail(fmt::format("the agent has no global variable {}", name), is_of_visit
-                                                                               ? fmt::format("write visit.{}", name)
-                                                                           : known.empty() ? ""
-                                                                                           : suggestion(name, known));
+    const std::string cause = fmt::format("the agent has no global variable {}", name);
+    if (std::ranges::count(circumstance_names, name) != 0) tokens_.fail(cause, fmt::format("write visit.{}", name));
+    tokens_.fail(cause, known.empty() ? "" : suggestion(name, known));
 }
 
 bool FormulaNames::is_constant(std::string_view name, uint32_t map) const {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "user/agent/admit.hpp"
 #include "vm/base/error.hpp"
 #include "vm/rewrite/ledger.hpp"
 
@@ -19,24 +18,15 @@ bool is_outside(const MapSpec& map, Bytes key) {
     return is_array(map) && (key.size() != sizeof(uint32_t) || load<uint32_t>(key.data()) >= map.max_entries);
 }
 
-Field::Number combined(const Field& field, Field::Number one, Field::Number later) {
-    using enum Field::Merge;
+Field::Number wrapped(const Field& field, Field::Number number) {
     const auto span = Field::Number{1} << (8 * field.size);
     const Field::Number least = field.is_signed ? -span / 2 : 0;
-    switch (field.merge) {
-    case sum: return ((one + later - least) & (span - 1)) + least;
-    case min: return std::min(one, later);
-    case max: return std::max(one, later);
-    case first: return one;
-    case latest: return later;
-    case bits: return one | later;
-    }
-    std::abort();
+    return ((number - least) & (span - 1)) + least;
 }
 
 /// Null if there is none with that key.
 const ImageEntry* entry_with(std::span<const ImageEntry> entries, Bytes key) {
-    const auto found = std::ranges::lower_bound(entries, key, std::ranges::lexicographical_compare, &ImageEntry::key);
+    const auto found = std::ranges::lower_bound(entries, key, precedes, &ImageEntry::key);
     return found != entries.end() && std::ranges::equal(found->key, key) ? &*found : nullptr;
 }
 
@@ -56,7 +46,7 @@ std::vector<ImageEntry> entries_for(const MapSpec& map, const MapImage& image) {
 uint64_t largest_image(const MapSpec& map) { return (uint64_t{map.key_size} + map.value_size) * map.max_entries; }
 
 State initial_state(const Cargo& cargo) {
-    const Maps& maps = *cargo.file.object.maps;
+    const Maps& maps = cargo.maps();
     State state;
     for (MapIndex index = 0; index < maps.size(); ++index) {
         const MapSpec& map = maps[index];
@@ -84,7 +74,7 @@ MapImage ImageMaker::finish() const {
         entries.push_back({rest.first(map_.key_size), rest.subspan(map_.key_size, map_.value_size)});
     // The kernel starts a trie again if a program deletes the key that it has reached.
     if (map_.type == BPF_MAP_TYPE_LPM_TRIE) {
-        std::ranges::stable_sort(entries, std::ranges::lexicographical_compare, &ImageEntry::key);
+        std::ranges::stable_sort(entries, precedes, &ImageEntry::key);
         const auto repeats = std::ranges::unique(entries, std::ranges::equal, &ImageEntry::key);
         entries.erase(repeats.begin(), repeats.end());
     }
@@ -138,7 +128,8 @@ MapImage joined(const MapSpec& map, const MapImage& image, const MapImage& more,
 }
 
 void combine(std::span<uint8_t> value, Bytes later, std::span<const Field> numbers) {
-    for (const Field& field : numbers) field.write(value, combined(field, field.read(value), field.read(later)));
+    for (const Field& field : numbers)
+        field.write(value, wrapped(field, field.merged(field.read(value), field.read(later))));
 }
 
 }  // namespace weir::agent

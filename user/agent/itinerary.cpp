@@ -7,15 +7,12 @@
 #include <cmath>
 
 #include "user/agent/limits.hpp"
+#include "user/agent/quantities.hpp"
 
 namespace weir::agent {
 namespace {
 
 constexpr std::string_view label_prefix = "label:";
-
-std::vector<Setting> one_or_many(const Setting& setting) {
-    return setting.is_text() || setting.is_table() ? std::vector{setting} : setting.items();
-}
 
 std::string remedy_among(std::string_view typed, const std::set<std::string_view>& known) {
     constexpr size_t most_to_list = 8;

@@ -11,6 +11,7 @@
 #include "user/agent/tpm.hpp"
 #include "user/capture/input.hpp"
 #include "vm/base/error.hpp"
+#include "vm/base/scanner.hpp"
 
 namespace weir::agent {
 namespace {
@@ -31,7 +32,7 @@ public:
     explicit KeyFileReader(std::string_view place) : place_(place) {}
 
     Keys read(std::string_view text) {
-        if (text.starts_with("\ufeff")) text.remove_prefix(3);
+        if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
         if (text.starts_with("weir:")) throw Error(place_, "this is a public key", "name the file of the secret one");
         for (; !text.empty(); ++line_) read_line(take_until(text, "\n"));
         if (!current_ || !public_key_) fail("it lacks a key");

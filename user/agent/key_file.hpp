@@ -20,6 +20,8 @@ struct Keys {
 
     /// Null if it is neither the current key nor a former one.
     const SecretKey* find(const PublicKey& key) const;
+    /// The current key first.
+    std::vector<SecretKey> all() const { return in_use(Time()); }
     /// The current key, and then each former one that a journey under way can still name.
     std::vector<SecretKey> in_use(Time time = now()) const;
 

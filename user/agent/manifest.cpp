@@ -9,7 +9,6 @@
 #include "user/agent/means.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/rendezvous.hpp"
-#include "user/capture/input.hpp"
 
 namespace weir::agent {
 namespace {
@@ -93,8 +92,7 @@ Duration lifetime_from(const Setting& settings, const Charter& charter) {
 }  // namespace
 
 Manifest read_manifest(const std::filesystem::path& path, const Roster& roster, Time time) {
-    Input input(path);
-    return manifest_from(Setting::read(input), path, roster, time);
+    return manifest_from(read_settings(path), path, roster, time);
 }
 
 Manifest manifest_from(const Setting& settings, const std::filesystem::path& path, const Roster& roster, Time time) {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "user/agent/admit.hpp"
+#include "user/agent/images.hpp"
 #include "user/agent/numbers.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/object/values.hpp"
@@ -67,14 +67,7 @@ MapImage contents_from(const Setting& list, const MapSpec& spec, const Types* ty
             entry.fail(fmt::format("the map {} has no place for this entry", spec.name),
                        fmt::format("check its key, and the map's max_entries, which is {}", spec.max_entries));
     }
-    std::vector<std::pair<Blob, Blob>> held;
-    map.for_each([&](Bytes key, Bytes value) {
-        if (!is_array(spec) || std::ranges::any_of(value, std::identity()))
-            held.emplace_back(Blob(key.begin(), key.end()), Blob(value.begin(), value.end()));
-    });
-    std::vector<ImageEntry> entries;
-    for (const auto& [key, value] : held) entries.push_back({key, value});
-    return image_of(std::move(entries));
+    return image_in(map);
 }
 
 std::vector<Field> numbers_from(const std::optional<Setting>& merge, const MapSpec& map, const Types* types,

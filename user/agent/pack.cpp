@@ -24,13 +24,6 @@ namespace {
 /// The least permits leave room for per-CPU maps on a host this large. Each host still holds them to its own limit.
 constexpr unsigned most_cpus = 1024;
 
-/// Throws it if it is a `Denial`.
-template <class Result>
-Result unless_denied(std::variant<Result, Denial> outcome) {
-    if (const auto* denial = std::get_if<Denial>(&outcome)) throw Denial(*denial);
-    return std::get<Result>(std::move(outcome));
-}
-
 /// What a table leaves unsaid is as the programs need it.
 Policy completed(Policy stated, const Setting& table, const Policy& least) {
     const auto fill = [&](std::string_view key, auto rule) {
@@ -50,22 +43,16 @@ Policy completed(Policy stated, const Setting& table, const Policy& least) {
 
 /// A meter charges for helpers as well as instructions, which the bound of an admission does not.
 uint64_t price_of_packet(const Cargo& cargo) {
-    std::vector<Verified> programs;
-    for (size_t index = 0; index < cargo.duties.size() && cargo.duties[index].kind <= Duty::Kind::tail_call; ++index) {
-        Judgement judgement = judge(cargo.file.object.programs[index], {.prices_helpers = true});
-        if (const auto* refusal = std::get_if<Refusal>(&judgement)) throw Denial{index, *refusal};
-        programs.push_back(std::get<Verified>(std::move(judgement)));
-    }
+    const std::vector<Verified> programs = packet_programs(cargo, {.prices_helpers = true});
     std::vector<const Facts*> facts;
     for (const Verified& program : programs) facts.push_back(&program.facts());
     return cost_with_tail_calls(*facts.front(), facts);
 }
 
 Prices prices_of(const Cargo& cargo, const Charter& charter, const Admitted& admitted) {
-    const Maps& maps = *cargo.file.object.maps;
     Prices prices{price_of_packet(cargo)};
     for (const Aide& aide : admitted.aides) {
-        prices.leaving += aide.price * (aide.duty.kind == Duty::Kind::sifting ? maps[aide.duty.map].max_entries : 1);
+        prices.leaving += aide.price * aide.duty.most_runs(cargo.maps());
         prices.chooses_route |= aide.duty.kind == Duty::Kind::departure;
     }
     // Each byte costs 1. No bundle holds more than this, whether of entries or of a stream of events.

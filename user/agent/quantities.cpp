@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "user/agent/charter.hpp"
+#include "user/capture/input.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent {
@@ -69,6 +70,15 @@ std::string duration_text(Duration duration) {
 
 std::string time_text(Time time) {
     return fmt::format("{:%F %T} UTC", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+Setting read_settings(const std::filesystem::path& path) {
+    Input input(path);
+    return Setting::read(input);
+}
+
+std::vector<Setting> one_or_many(const Setting& setting) {
+    return setting.is_text() || setting.is_table() ? std::vector{setting} : setting.items();
 }
 
 Duration duration_from(const Setting& setting) {

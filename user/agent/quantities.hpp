@@ -1,5 +1,7 @@
-// Times and keys, as people write and read them.
+// Times, keys, names and lists, as people write and read them.
 #pragma once
+
+#include <filesystem>
 
 #include "user/agent/crypto.hpp"
 #include "user/policy/setting.hpp"
@@ -16,6 +18,9 @@ std::string duration_text(Duration duration);
 std::string time_text(Time time);
 
 // These throw an `Error` that names the line, or `place`.
+Setting read_settings(const std::filesystem::path& path);
+/// A list's items, or else the one text or table that stands for a list of one.
+std::vector<Setting> one_or_many(const Setting& setting);
 Duration duration_from(const Setting& setting);
 PublicKey public_key_from(const Setting& setting);
 PublicKey public_key_from(std::string_view text, std::string_view place);

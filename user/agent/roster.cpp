@@ -119,8 +119,8 @@ Signed<Roster> read_roster(const std::filesystem::path& path, const std::optiona
 
 void write_roster(const std::filesystem::path& path, const Signed<Roster>& roster) {
     const Blob bytes = Roster::format.write(roster);
-    parse_roster(bytes, path.string(),
-                 std::nullopt);  // One that no host could read must not replace one that they can.
+    // One that no host could read must not replace one that they can.
+    parse_roster(bytes, path.string(), std::nullopt);
     replace_whole(path, bytes);
 }
 

@@ -43,6 +43,10 @@ bool is_replica(const Charter& charter, const Leg& leg) {
     return !leg.is_home() && charter.stages[leg.stage].kind == Stage::Kind::vote;
 }
 
+bool casts_vote(const Charter& charter, const Entry& entry) {
+    return entry.outcome == Entry::Outcome::visited && is_replica(charter, entry.leg);
+}
+
 std::vector<Leg> legs_after(const Charter& charter, const Leg& leg, const Choice& choice) {
     if (choice.kind == Choice::Kind::go_to)
         if (auto legs = detours(charter, leg, choice.hosts); !legs.empty()) return legs;

@@ -20,6 +20,8 @@ std::vector<Leg> legs_of_stage(const Charter& charter, size_t stage);
 /// Whether the charter has such a visit. The rest of these require that it does.
 bool is_leg(const Charter& charter, const Leg& leg);
 bool is_replica(const Charter& charter, const Leg& leg);
+/// Whether the state that the entry passes on is one replica's vote.
+bool casts_vote(const Charter& charter, const Entry& entry);
 
 /// Where it goes from a visit. A choice that the rules do not allow sends it on by its itinerary.
 std::vector<Leg> legs_after(const Charter& charter, const Leg& leg, const Choice& choice = {});

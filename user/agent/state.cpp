@@ -5,13 +5,6 @@
 #include "vm/base/error.hpp"
 
 namespace weir::agent {
-namespace {
-
-bool has_lower_key(const ImageEntry& one, const ImageEntry& other) {
-    return std::lexicographical_compare(one.key.begin(), one.key.end(), other.key.begin(), other.key.end());
-}
-
-}  // namespace
 
 Field::Number Field::read(Bytes value) const {
     const unsigned spare = 64 - 8 * size;
@@ -26,6 +19,18 @@ void Field::write(std::span<uint8_t> value, Number number) const {
     auto word = static_cast<uint64_t>(std::clamp(number, is_signed ? -end : 0, end - 1));
     if (is_big_endian) word = swap_bytes(word << (64 - 8 * size));
     std::memcpy(&value[offset], &word, size);
+}
+
+Field::Number Field::merged(Number earlier, Number later) const {
+    switch (merge) {
+    case Merge::sum: return earlier + later;
+    case Merge::min: return std::min(earlier, later);
+    case Merge::max: return std::max(earlier, later);
+    case Merge::first: return earlier;
+    case Merge::latest: return later;
+    case Merge::bits: return earlier | later;
+    }
+    std::abort();
 }
 
 void MapTerms::check(const wire::Reader& reader) const {
@@ -44,7 +49,7 @@ std::vector<ImageEntry> entries_in(const MapImage& image, const MapTerms& terms)
     std::vector<ImageEntry> entries;
     for (Bytes rest = image; !rest.empty(); rest = rest.subspan(terms.entry_size())) {
         const ImageEntry entry{rest.first(terms.key_size), rest.subspan(terms.key_size, terms.value_size)};
-        if (terms.key_size != 0 && !entries.empty() && !has_lower_key(entries.back(), entry))
+        if (terms.key_size != 0 && !entries.empty() && !precedes(entries.back().key, entry.key))
             throw Error("map " + terms.name, "its keys are repeated or out of order");
         entries.push_back(entry);
     }
@@ -52,7 +57,7 @@ std::vector<ImageEntry> entries_in(const MapImage& image, const MapTerms& terms)
 }
 
 MapImage image_of(std::vector<ImageEntry> entries) {
-    std::ranges::stable_sort(entries, has_lower_key);
+    std::ranges::stable_sort(entries, precedes, &ImageEntry::key);
     MapImage image;
     for (const auto& [key, value] : entries)
         for (const Bytes part : {key, value}) image.insert(image.end(), part.begin(), part.end());

@@ -1,6 +1,8 @@
 // An agent's maps: what each is for, and their contents as they travel.
 #pragma once
 
+#include <algorithm>
+
 #include "user/agent/crypto.hpp"
 
 namespace weir::agent {
@@ -22,6 +24,8 @@ struct Field {
     Number read(Bytes value) const;
     /// A number that does not fit becomes the nearest that does.
     void write(std::span<uint8_t> value, Number number) const;
+    /// By its rule. A sum need not fit.
+    Number merged(Number earlier, Number later) const;
 };
 
 struct MapTerms {
@@ -60,6 +64,11 @@ using State = std::map<uint32_t, MapImage>;
 struct ImageEntry {
     Bytes key;
     Bytes value;
+};
+
+/// The order of an image's keys. It is a function object so that sorting can inline it.
+inline constexpr auto precedes = [](Bytes one, Bytes other) {
+    return std::lexicographical_compare(one.begin(), one.end(), other.begin(), other.end());
 };
 
 /// They borrow the image. Throws an `Error` if it does not hold whole entries in order.

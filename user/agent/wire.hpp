@@ -32,6 +32,7 @@ using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
 
 inline Time now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+inline uint64_t milliseconds_of(Time time) { return time.time_since_epoch().count(); }
 
 /// Specialise it, with a static `fields(auto&)`, for a struct that knows nothing of this encoding.
 template <class Record>

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "user/agent/amounts.hpp"
 #include "user/agent/bundle.hpp"
 #include "user/agent/findings.hpp"
 #include "user/agent/route.hpp"
@@ -12,6 +13,8 @@
 namespace weir::host {
 
 using agent::Blob;
+using agent::left_of;
+using agent::saturated_sum;
 
 /// What a host lets one owner's agents do.
 struct Welcome {

@@ -341,7 +341,7 @@ constexpr Contraband contraband[] = {
     {"a cabinet outside the store", [](auto&, auto&, auto& charter) { charter.maps[1].place = "../x"; },
      "names no place"},
     {"entries beyond an array", [](auto& cargo, auto&, auto&) { cargo.contents[1] = agent::Blob(12, 4); },
-     "has no room"},
+     "past its max_entries"},
     {"entries for no map", [](auto& cargo, auto&, auto&) { cargo.contents[99] = {}; }, "not there"},
     {"no program for packets", [](auto& cargo, auto&, auto&) { cargo.duties[0] = {agent::Duty::Kind::arrival}; },
      "out of its place"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "user/agent/answer/inquiry.hpp"
+#include "user/agent/chain.hpp"
 #include "user/agent/route.hpp"
 #include "vm/base/error.hpp"
 
@@ -18,7 +19,7 @@ void note_early_returns(Inquiry& inquiry) {
         const Entry& entry = step.entry;
         if (step.footing != Step::Footing::sound || entry.outcome != Outcome::visited) continue;
         if (!entry.next[0].to.is_home() || legs_after(inquiry.charter, entry.leg)[0].is_home()) continue;
-        const bool has_reason = can_steer(inquiry.answer.cargo) || !step.findings || !step.shortfall.empty() ||
+        const bool has_reason = inquiry.answer.cargo.can_steer() || !step.findings || !step.shortfall.empty() ||
                                 inquiry.dossier.is_cancelled || entry.left >= inquiry.charter.expires;
         const std::string text =
             fmt::format("sent the agent home from stage {} of {}{}", entry.leg.stage + 1, inquiry.charter.stages.size(),
@@ -63,9 +64,7 @@ Answer answer_from(const Dossier& dossier, const SecretKey* owner, Time time) {
     using namespace answering;
     constexpr std::string_view place = "the agent that was sent";
     const Bundle& sent = dossier.sent;
-    if (!sent.charter.is_genuine()) throw Error(place, "its manifest was changed after it was signed");
-    if (digest_of_cargo(sent.cargo) != sent.charter->cargo)
-        throw Error(place, "its programs are not those that were signed");
+    if (const auto flaw = flaw_in(sent)) throw Error(place, *flaw);
     if (owner && owner->public_key() != sent.owner())
         throw Error(place, "its results are sealed to " + sent.owner().text(), "use that key");
 

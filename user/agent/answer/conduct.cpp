@@ -183,7 +183,7 @@ void judge_visit(Inquiry& inquiry, const Step& step) {
     if (const Duration kept = entry.left - entry.arrived - down; kept > longest_visit(inquiry.charter, entry.leg))
         inquiry.remark(step.signer, Standing::late, "kept the agent for " + rough_duration_text(kept));
     const auto is_detour = [](const Handover& handover) { return handover.to.path.size() > 1; };
-    if (!can_steer(inquiry.answer.cargo) && std::ranges::any_of(entry.next, is_detour))
+    if (!inquiry.answer.cargo.can_steer() && std::ranges::any_of(entry.next, is_detour))
         inquiry.remark(step.signer, Standing::tampering,
                        fmt::format("sent the agent to {}, though it has no program that could choose that",
                                    destinations_text(inquiry.charter, entry)));
@@ -237,12 +237,6 @@ void judge_rejection(Inquiry& inquiry, HostIndex host, const Statement& statemen
 }
 
 }  // namespace
-
-bool can_steer(const Cargo& cargo) {
-    return std::ranges::any_of(cargo.duties, [](const Duty& duty) {
-        return duty.kind == Duty::Kind::arrival || duty.kind == Duty::Kind::departure;
-    });
-}
 
 void judge_conduct(Inquiry& inquiry) {
     judge_spending(inquiry);

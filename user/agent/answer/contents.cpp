@@ -7,7 +7,7 @@ namespace weir::agent::answering {
 std::vector<MapContents> contents_of(const Answer& answer, const State& state) {
     std::vector<MapContents> all;
     for (const auto& [index, image] : state) {
-        const MapSpec& spec = (*answer.cargo.file.object.maps)[index];
+        const MapSpec& spec = answer.cargo.maps()[index];
         if (carries_events(spec) || has_members(spec) || is_for_assertions(answer.charter.maps[index])) continue;
         std::vector<MapContents::Entry>& entries = all.emplace_back(MapContents{&spec}).entries;
         for (const auto& [key, value] : entries_in(image, answer.charter.maps[index]))

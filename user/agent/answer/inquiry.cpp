@@ -18,8 +18,10 @@ public:
     explicit Gathering(Inquiry& inquiry)
         : inquiry_(inquiry),
           steps_(inquiry.answer.steps),
-          chain_(inquiry.dossier.sent.charter, inquiry.answer.journey) {
-        const Dossier& dossier = inquiry.dossier;
+          chain_(inquiry.dossier.sent.charter, inquiry.answer.journey) {}
+
+    void run() {
+        const Dossier& dossier = inquiry_.dossier;
         if (const auto flaw = chain_.add(dossier.sent.trail, dossier.sent.to, dossier.sent.state))
             throw Error("the agent that was sent", *flaw);
         for (const Link& link : dossier.sent.trail) offer(link, false);
@@ -180,7 +182,7 @@ Inquiry::Inquiry(const Dossier& evidence, Time at)
     answer.journey = dossier.sent.journey();
     answer.hosts.resize(charter.hosts.size());
     for (HostIndex index = 0; const Destination& host : charter.hosts) host_by_key[host.key] = index++;
-    const Gathering gathering(*this);
+    Gathering(*this).run();
     hear_statements(*this);
 }
 
@@ -209,9 +211,6 @@ const Step& Inquiry::source_of(const Step& step) const {
     return *source;
 }
 
-bool Inquiry::is_ballot(const Step& step) const {
-    const Entry& source = source_of(step).entry;
-    return source.outcome == Outcome::visited && is_replica(charter, source.leg);
-}
+bool Inquiry::is_ballot(const Step& step) const { return casts_vote(charter, source_of(step).entry); }
 
 }  // namespace weir::agent::answering

@@ -1,6 +1,7 @@
 // The making of one answer, in the order of its parts.
 #pragma once
 
+#include "user/agent/amounts.hpp"
 #include "user/agent/answer/answer.hpp"
 #include "user/agent/answer/oracle.hpp"
 
@@ -68,9 +69,5 @@ inline bool is_meeting(const Charter& charter, size_t stage) {
 }
 
 bool carries_state(const Charter& charter);
-/// Whether the agent has a program that can choose where it goes.
-bool can_steer(const Cargo& cargo);
-
-inline uint64_t saturated_sum(uint64_t one, uint64_t other) { return one + std::min(other, UINT64_MAX - one); }
 
 }  // namespace weir::agent::answering

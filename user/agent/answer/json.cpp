@@ -46,8 +46,6 @@ std::string events_json(const Answer& answer, const std::map<uint32_t, std::vect
     return extended(Json::object(), maps);
 }
 
-int64_t milliseconds_of(Time time) { return time.time_since_epoch().count(); }
-
 Json findings_json(const Answer& answer, const Step& step) {
     const Findings& findings = *step.findings;
     Json json = {{"ending", word_for(findings.ending)}, {"packets", findings.packets},

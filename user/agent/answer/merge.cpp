@@ -7,17 +7,7 @@ namespace {
 
 Field::Number merged_number(const Field& field, std::span<const ImageEntry> entries) {
     Field::Number total = field.read(entries.front().value);
-    for (const ImageEntry& entry : entries.subspan(1)) {
-        const Field::Number number = field.read(entry.value);
-        switch (field.merge) {
-        case Field::Merge::sum: total += number; break;
-        case Field::Merge::min: total = std::min(total, number); break;
-        case Field::Merge::max: total = std::max(total, number); break;
-        case Field::Merge::first: break;
-        case Field::Merge::latest: total = number; break;
-        case Field::Merge::bits: total |= number; break;
-        }
-    }
+    for (const ImageEntry& entry : entries.subspan(1)) total = field.merged(total, field.read(entry.value));
     return total;
 }
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "user/agent/evaluation.hpp"
+#include "user/agent/quantities.hpp"
 #include "user/policy/setting.hpp"
 #include "vm/base/error.hpp"
 
@@ -70,7 +72,7 @@ Oracle read_oracle(const Setting& setting, const Object& object, const std::vect
     const auto read_checks = [&](std::string_view key, bool is_of_host) {
         std::vector<Formula> formulas;
         if (const auto checks = setting.find(key))
-            for (const Setting& check : checks->is_text() ? std::vector{*checks} : checks->items())
+            for (const Setting& check : one_or_many(*checks))
                 formulas.push_back(read_expectation(check, check.text(), is_of_host, object, maps));
         return formulas;
     };

@@ -17,7 +17,7 @@ namespace {
 
 using Role = MapTerms::Role;
 
-const Maps& specs_of(const Inquiry& inquiry) { return *inquiry.answer.cargo.file.object.maps; }
+const Maps& specs_of(const Inquiry& inquiry) { return inquiry.answer.cargo.maps(); }
 
 void require_form(const Inquiry& inquiry, const State& state, Role role) {
     for (const auto& [index, image] : state) {
@@ -91,10 +91,8 @@ Field::Number max_cost(const Inquiry& inquiry, const Step& step, size_t sealed_s
         if (map.role != Role::local) cost += largest_image(specs[index]);
         ++index;
     }
-    for (const Duty& duty : inquiry.answer.cargo.duties) {
-        const uint32_t runs = duty.kind == Duty::Kind::sifting ? specs[duty.map].max_entries : 1;
-        if (duty.kind > Duty::Kind::tail_call) cost += Field::Number{max_aide_price} * runs;
-    }
+    for (const Duty& duty : inquiry.answer.cargo.duties)
+        if (!duty.takes_packets()) cost += Field::Number{max_aide_price} * duty.most_runs(specs);
     return cost + sealed_size;
 }
 

@@ -68,8 +68,10 @@ std::map<uint32_t, std::vector<Blob>> common_events(const std::vector<Step*>& re
 
 class Count {
 public:
-    explicit Count(Inquiry& inquiry) : inquiry_(inquiry), answer_(inquiry.answer), charter_(inquiry.charter) {
-        Seats seats = find_seats(inquiry);
+    explicit Count(Inquiry& inquiry) : inquiry_(inquiry), answer_(inquiry.answer), charter_(inquiry.charter) {}
+
+    void run() {
+        Seats seats = find_seats(inquiry_);
         for (uint16_t number = 0; number < charter_.stages.size(); ++number) {
             const Stage& stage = charter_.stages[number];
             const bool is_compared = is_meeting(charter_, number) && stage.hosts.size() > 1;
@@ -307,6 +309,6 @@ private:
 
 }  // namespace
 
-void count_results(Inquiry& inquiry) { const Count count(inquiry); }
+void count_results(Inquiry& inquiry) { Count(inquiry).run(); }
 
 }  // namespace weir::agent::answering

@@ -73,7 +73,7 @@ std::string events_text(const Answer& answer, const std::map<uint32_t, std::vect
     constexpr size_t widest = 400;
     std::string text;
     for (const auto& [map, events] : all) {
-        const std::string heading = printable((*answer.cargo.file.object.maps)[map].name) + ": ";
+        const std::string heading = printable(answer.cargo.maps()[map].name) + ": ";
         text += '\n' + heading + counted(events.size(), "event", "events") + '\n';
         for (const Event& event : events_of(answer, map, events, most)) {
             const std::string line = event.to_text(answer.cargo.file.object.types.get()).substr(heading.size());

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "user/agent/admit.hpp"
+#include "user/agent/images.hpp"
 #include "user/agent/numbers.hpp"
 #include "user/hook/helper_calls.hpp"
 
@@ -72,8 +73,7 @@ private:
     }
     bool starts_empty(MapIndex map) const {
         const bool is_fresh = terms(map).role == MapTerms::Role::result || terms(map).role == MapTerms::Role::local;
-        return is_fresh && !subject_.cargo.contents.contains(map) &&
-               std::ranges::none_of(spec(map).data, std::identity());
+        return is_fresh && !subject_.cargo.contents.contains(map) && is_zeros(spec(map).data);
     }
     std::string growth(MapIndex map, const std::string& measure) const {
         return starts_empty(map) ? measure : fmt::format("({0} - old({0}))", measure);

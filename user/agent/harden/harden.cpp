@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "user/agent/evaluation.hpp"
+#include "user/agent/quantities.hpp"
 #include "user/run/source_place.hpp"
 
 namespace weir::agent::harden {
@@ -252,10 +253,7 @@ Score Round::total() const {
     return sum;
 }
 
-Manifest read_without_hosts(const std::filesystem::path& path) {
-    Input input(path);
-    return {Setting::read(input), path.parent_path()};
-}
+Manifest read_without_hosts(const std::filesystem::path& path) { return {read_settings(path), path.parent_path()}; }
 
 Hardening harden(const Manifest& manifest, const Sample& sample, const Options& options) {
     Hardening result{.packets = sample.size(), .honest_runs = 1 + options.honest_runs};

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "user/agent/admit.hpp"
 #include "user/agent/images.hpp"
 
 namespace weir::agent::harden {

@@ -20,7 +20,7 @@ struct Subject {
     explicit Subject(const Manifest& manifest, const std::vector<AssertionText>& more = {},
                      const Witnesses& extra = {});
 
-    const Maps& maps() const { return *cargo.file.object.maps; }
+    const Maps& maps() const { return cargo.maps(); }
     /// Whether the owner or a later host is given it.
     bool is_in_answer(MapIndex map) const;
 };

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "user/agent/quantities.hpp"
-#include "user/capture/input.hpp"
 #include "user/cli/arguments.hpp"
 
 namespace weir::cli {
@@ -59,8 +58,7 @@ std::filesystem::path Home::made_folder() const {
 std::optional<Setting> Home::fleet_setting(std::string_view key) const {
     const std::filesystem::path path = folder() / "fleet.toml";
     if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
-    Input input(path);
-    const Setting fleet = Setting::read(input);
+    const Setting fleet = agent::read_settings(path);
     fleet.allow_only({"carrier", "roster"});
     if (const auto roster = fleet.find("roster"); roster && !roster->is_text())
         roster->allow_only({"file", "signed_by"});

@@ -72,7 +72,7 @@ private:
 
     void examine_letter(Bytes bytes) {
         std::vector<agent::SecretKey> keys;
-        if (keys_) keys = keys_->in_use(agent::Time());
+        if (keys_) keys = keys_->all();
         const auto letter = host::open_letter(bytes, keys);
         if (!letter)
             throw Error(path_,

@@ -61,8 +61,7 @@ void Keeper::hear(Step& step, const SignedLetter& letter, const Transfer& transf
 
 std::optional<std::string> Keeper::objection_to_heading(const SignedLetter& letter) const {
     const Transfer& transfer = transfer_in(letter);
-    if (trust_.roster().has_revoked(transfer.owner)) return "its owner's key is revoked";
-    if (!trust_.welcome_for(transfer.owner)) return "its owner's key is not trusted here";
+    if (auto cause = trust_.objection_to(transfer.owner)) return cause;
     if (letter.signer != transfer.owner && !trust_.is_host(letter.signer))
         return "it was sent by a key that is revoked, or is not in this host's roster";
     if (transfer.bundle.size() > settings_.limits.bundle)

@@ -1,5 +1,7 @@
 #include "user/host/custody/ledger.hpp"
 
+#include "user/agent/amounts.hpp"
+
 namespace weir::host {
 namespace {
 
@@ -37,12 +39,12 @@ void Ledger::add_held_memory(Database& records) {
 void Ledger::add_reservations(Database& records) {
     for (const auto& [domain, allowance, spent] : records.rows<std::tuple<std::string, uint64_t, uint64_t>>(
              "SELECT domain, allowance, spent FROM holdings WHERE state = 'running'"))
-        tree_.spend(id_of(domain), left_of(allowance, spent));
+        tree_.spend(id_of(domain), agent::left_of(allowance, spent));
 }
 
 void charge(Database& records, const std::string& domain, uint64_t instructions) {
     const uint64_t before = records.number("SELECT spent FROM bills WHERE domain = ?", domain);
-    records.run("REPLACE INTO bills VALUES (?, ?)", domain, saturated_sum(before, instructions));
+    records.run("REPLACE INTO bills VALUES (?, ?)", domain, agent::saturated_sum(before, instructions));
 }
 
 }  // namespace weir::host

@@ -1,8 +1,6 @@
 // A host's domains, by name. The store has what they have spent, so a ledger is made afresh whenever one is wanted.
 #pragma once
 
-#include <algorithm>
-
 #include "user/domain/bill.hpp"
 #include "user/host/custody/database.hpp"
 
@@ -42,8 +40,5 @@ private:
 };
 
 void charge(Database& records, const std::string& domain, uint64_t instructions);
-
-inline uint64_t saturated_sum(uint64_t one, uint64_t other) { return one + std::min(other, UINT64_MAX - one); }
-inline uint64_t left_of(uint64_t had, uint64_t spent) { return had - std::min(had, spent); }
 
 }  // namespace weir::host

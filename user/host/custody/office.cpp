@@ -20,13 +20,6 @@ std::filesystem::path desk_file(const std::filesystem::path& folder, const agent
     return folder / ("journeys-" + agent::short_hex(first.public_key().bytes) + ".db");
 }
 
-/// Results can come home long after a journey has expired, so no former key is left out.
-std::vector<agent::SecretKey> all_of(const agent::Keys& keys) {
-    std::vector all{keys.current};
-    for (const agent::Keys::Former& former : keys.former) all.push_back(former.key);
-    return all;
-}
-
 HostNews::Kind news_in(const agent::Statement& statement) {
     switch (statement.kind) {
     case agent::Statement::Kind::rejects: return HostNews::Kind::rejected;
@@ -47,7 +40,7 @@ const agent::Statement* rejection_by(const PublicKey& host, const agent::Dossier
 }  // namespace
 
 Office::Office(const std::filesystem::path& folder, const agent::Keys& keys, const CarrierSettings& carrier)
-    : keys_(all_of(keys)), store_(desk_file(folder, keys), keys) {
+    : keys_(keys.all()), store_(desk_file(folder, keys), keys) {
     std::vector<Mailbox> mailboxes;
     for (const agent::SecretKey& key : keys_) mailboxes.push_back(key.public_key());
     carrier_ = open_carrier(carrier, mailboxes);

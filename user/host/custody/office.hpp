@@ -45,7 +45,7 @@ private:
     std::map<PublicKey, agent::Statement> ask(OpenDossier& open, const std::vector<agent::HostIndex>& hosts,
                                               Duration wait);
 
-    std::vector<agent::SecretKey> keys_;
+    std::vector<agent::SecretKey> keys_;  ///< Every former one too, since results can come home long after expiry.
     Store store_;
     Desk desk_{store_};
     std::unique_ptr<Carrier> carrier_;

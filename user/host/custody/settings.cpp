@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "user/agent/quantities.hpp"
-#include "user/capture/input.hpp"
 #include "user/host/custody/ledger.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
@@ -103,8 +102,7 @@ void read_owners(const Setting& file, const std::filesystem::path& folder, HostS
             table.fail(fmt::format("\"{}\" cannot name an owner", table.key()),
                        table.key() == "anonymous" ? "write [anonymous]" : "write letters, digits, _, . and -");
         const Welcome welcome = read_welcome(table, file, folder, {"key"}, settings);
-        const Setting keys = table.require("key");
-        for (const Setting& key : keys.is_text() ? std::vector{keys} : keys.items())
+        for (const Setting& key : agent::one_or_many(table.require("key")))
             if (const auto [other, is_new] = settings.owners.emplace(agent::public_key_from(key), welcome); !is_new)
                 key.fail(fmt::format("that key is {}'s already", other->second.name), "a key has one policy");
     }
@@ -143,13 +141,11 @@ HostSettings host_settings_from(const Setting& file, const std::filesystem::path
 }
 
 HostSettings read_host_settings(const std::filesystem::path& path) {
-    Input input(path);
-    return host_settings_from(Setting::read(input), path.parent_path());
+    return host_settings_from(agent::read_settings(path), path.parent_path());
 }
 
 std::filesystem::path store_file_in(const std::filesystem::path& path) {
-    Input input(path);
-    const Setting file = Setting::read(input);
+    const Setting file = agent::read_settings(path);
     file.require("name");
     return HostSettings{.store = store_from(file, path.parent_path())}.store_file();
 }

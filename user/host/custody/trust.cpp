@@ -21,16 +21,20 @@ void Trust::use(agent::Roster roster) {
         hosts_.insert(host.key);
         hosts_.insert(host.former.begin(), host.former.end());
     }
-    for (const agent::PublicKey& key : roster_.revoked) hosts_.erase(key);
 }
 
 const Welcome* Trust::welcome_for(const agent::PublicKey& owner) const {
     return roster_.has_revoked(owner) ? nullptr : settings_.welcome_for(owner);
 }
 
+std::optional<std::string> Trust::objection_to(const agent::PublicKey& owner) const {
+    if (roster_.has_revoked(owner)) return "its owner's key is revoked";
+    if (!settings_.welcome_for(owner)) return "its owner's key is not trusted here";
+    return std::nullopt;
+}
+
 std::optional<std::string> Trust::objection_to(const agent::Signed<agent::Charter>& charter) const {
-    if (roster_.has_revoked(charter.signer)) return "its owner's key is revoked";
-    if (!settings_.welcome_for(charter.signer)) return "its owner's key is not trusted here";
+    if (auto cause = objection_to(charter.signer)) return cause;
     for (const agent::Destination& host : charter->hosts)
         if (!roster_.vouches_for(host))
             return roster_.has_revoked(host.key)

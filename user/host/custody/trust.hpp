@@ -32,6 +32,7 @@ public:
     /// Null if that key's agents are not taken.
     const Welcome* welcome_for(const agent::PublicKey& owner) const;
     /// Why a journey may not be here, whatever its programs do.
+    std::optional<std::string> objection_to(const agent::PublicKey& owner) const;
     std::optional<std::string> objection_to(const agent::Signed<agent::Charter>& charter) const;
 
     /// Each known key has its own rate, and all strangers share one.

@@ -55,7 +55,7 @@ VisitResult Premises::visit(const VisitOrder& order, const VisitServices& servic
 }
 
 uint64_t Premises::memory_of(const agent::Bundle& bundle) {
-    return weir::memory_of(*agent::read_code(bundle.cargo, bundle.charter.body).file.object.maps, cpus_here());
+    return weir::memory_of(agent::read_code(bundle.cargo, bundle.charter.body).maps(), cpus_here());
 }
 
 }  // namespace weir::host

@@ -35,7 +35,7 @@ public:
     std::optional<agent::Objection> find_objection();
 
     const agent::Cargo& cargo() const { return cargo_; }
-    const Maps& maps() const { return *cargo_.file.object.maps; }
+    const Maps& maps() const { return cargo_.maps(); }
     const Policy& granted() const { return granted_; }
     const Outline& outline() const { return outline_; }
     /// Of all that admission depends on.

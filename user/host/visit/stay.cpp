@@ -17,8 +17,6 @@ Clock::duration time_to_watch(Clock::time_point until) {
     return std::clamp<Clock::duration>(until - Clock::now(), {}, longest_watch);
 }
 
-uint64_t growth(uint64_t now, uint64_t before) { return now - std::min(now, before); }
-
 /// Adds the stops of this part of the stay to those from before its checkpoint.
 std::vector<agent::Findings::Stops> all_stops(std::vector<agent::Findings::Stops> all, const Sighting& sighting) {
     for (const agent::Findings::Stops& more : sighting.stops) {
@@ -43,7 +41,7 @@ void Visitor::stay() {
         seat_.emplace(facilities_.meeting_room,
                       MeetingRoom::Card{order_.bundle.owner(), {}, luggage_.parcels_to_show(progress_.maps)});
 
-    const uint64_t max_packets = charter_.stay.packets ? growth(*charter_.stay.packets, findings.packets) : UINT64_MAX;
+    const uint64_t max_packets = charter_.stay.packets ? left_of(*charter_.stay.packets, findings.packets) : UINT64_MAX;
     const std::unique_ptr<Post> post = reception_.take_post(
         {progress_.maps, luggage_.streams(), progress_.for_packets, findings.packets, max_packets}, recall_);
     const Clock::time_point start = Clock::now() - progress_.stayed, end = start + longest_stay();
@@ -80,13 +78,13 @@ void Visitor::stay() {
 bool Visitor::record(const Sighting& now, Sighting& before) {
     agent::Findings& findings = progress_.findings;
     // The packet that uses up the allowance still runs to its end, at the host's expense.
-    const uint64_t price = std::min({growth(now.spent, before.spent), progress_.for_packets, progress_.purse.left()});
+    const uint64_t price = std::min({left_of(now.spent, before.spent), progress_.for_packets, progress_.purse.left()});
     progress_.purse.pay(price);
     progress_.for_packets -= price;
-    findings.packets += growth(now.packets, before.packets);
-    findings.skipped += growth(now.skipped, before.skipped);
-    progress_.wire_bytes += growth(now.bytes, before.bytes);
-    progress_.runts += growth(now.runts, before.runts);
+    findings.packets += left_of(now.packets, before.packets);
+    findings.skipped += left_of(now.skipped, before.skipped);
+    progress_.wire_bytes += left_of(now.bytes, before.bytes);
+    progress_.runts += left_of(now.runts, before.runts);
     luggage_.keep(now.events);
     before = {
         .packets = now.packets, .bytes = now.bytes, .spent = now.spent, .skipped = now.skipped, .runts = now.runts};

@@ -16,8 +16,6 @@ constexpr agent::Format checkpoint_format{"WEIRSTAY", "a checkpoint"};
 /// Snapshots are not billed, since a secret can decide their size. So they must be no way round the limit on bytes.
 constexpr size_t max_culprit_size = 256;
 
-uint64_t milliseconds_of(agent::Time time) { return time.time_since_epoch().count(); }
-
 }  // namespace
 
 Visitor::Visitor(Facilities& facilities, const VisitOrder& order, const VisitServices& services, const Recall& recall)
@@ -57,8 +55,7 @@ bool Visitor::resume() {
     if (is_usable) {
         progress_ = std::move(saved);
         // Others may have spent from its domain meanwhile.
-        const uint64_t shortfall = progress_.purse.allowance - std::min(progress_.purse.allowance, allowance);
-        progress_.for_packets -= std::min(progress_.for_packets, shortfall);
+        progress_.for_packets = left_of(progress_.for_packets, left_of(progress_.purse.allowance, allowance));
     }
     progress_.findings.allowance = progress_.purse.allowance = allowance;
     return is_usable;
@@ -140,7 +137,7 @@ uint32_t Visitor::let_choose(Phase phase) {
         progress_.findings.ending = Ending::spent;
         return Arguments::go_on;
     }
-    progress_.for_packets -= std::min(progress_.for_packets, aide->price);
+    progress_.for_packets = left_of(progress_.for_packets, aide->price);
 
     Blob arguments(sizeof(Arguments));
     store(arguments.data(), arguments_for(phase));
@@ -164,10 +161,10 @@ Arguments Visitor::arguments_for(Phase phase) const {
     Arguments arguments{
         .host = number_of_host(name),
         .previous_host = previous == charter_.hosts.end() ? 0 : number_of_host(previous->name),
-        .currency = order_.currency - std::min(order_.currency, progress_.purse.spent),
+        .currency = left_of(order_.currency, progress_.purse.spent),
         .allowance = progress_.purse.left(),
-        .time_ms = milliseconds_of(agent::now()),
-        .expires_ms = milliseconds_of(charter_.expires),
+        .time_ms = agent::milliseconds_of(agent::now()),
+        .expires_ms = agent::milliseconds_of(charter_.expires),
         .stay_ms = static_cast<uint64_t>((phase == Phase::arrival ? longest_stay() : progress_.stayed).count()),
         .packets = progress_.findings.packets,
         .max_bytes = progress_.purse.room(),
@@ -213,11 +210,8 @@ bool Visitor::is_recalled() {
 }
 
 agent::Duration Visitor::longest_stay() const {
-    const agent::Stay& stay = charter_.stay;
-    const bool is_untimed = stay.time == agent::Duration::zero() && stay.packets;
-    const agent::Duration asked = is_rendezvous(charter_, order_.bundle.to) ? charter_.rendezvous->wait
-                                  : is_untimed                              ? order_.welcome.max_stay
-                                                                            : stay.time;
+    const agent::Duration asked =
+        is_rendezvous(charter_, order_.bundle.to) ? charter_.rendezvous->wait : charter_.stay.time;
     return std::max(std::min({asked, order_.welcome.max_stay, charter_.expires - arrived_}), agent::Duration::zero());
 }
 

@@ -17,14 +17,6 @@ namespace {
 
 constexpr size_t max_words = 1000;
 
-void check_state(const agent::Bundle& bundle, const Maps& maps) {
-    for (const auto& [index, image] : bundle.state.maps) {
-        if (index >= maps.size() || bundle.charter->maps[index].role != agent::MapTerms::Role::carried)
-            throw Error("its state", "it holds a map that is not carried");
-        agent::entries_for(maps[index], image);
-    }
-}
-
 /// It searches only where the book does not fit. It borrows the book.
 Prover hinted_by(const ProofBook& book) {
     return [replay = book.replayer()](Program program, const Constraints& constraints) {
@@ -40,7 +32,8 @@ public:
     Screen::Answer answer(const Screen& asked) const try {
         const agent::Bundle bundle = agent::read_bundle(asked.bundle, "the agent");
         if (auto flaw = agent::flaw_in(bundle)) return flaw;
-        check_state(bundle, *agent::read_code(bundle.cargo, bundle.charter.body).file.object.maps);
+        const agent::Cargo cargo = agent::read_code(bundle.cargo, bundle.charter.body);
+        for (const auto& [index, image] : bundle.state.maps) agent::entries_for(cargo.maps().at(index), image);
         return std::nullopt;
     } catch (const Error& error) {
         return error.what();
