@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "tests/support/test.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/chain.hpp"
+#include "user/agent/wording.hpp"
 
 namespace weir::test {
 namespace {
@@ -240,7 +240,7 @@ std::string Simulation::story(const agent::JourneyId& journey) {
     std::multiset<std::string> lines;
     for (const agent::Link& receipt : all.receipts)
         lines.insert(fmt::format("{} {}", agent::name_of(all.sent.charter, receipt.entry.signer),
-                                 agent::answering::word_for(receipt.entry->outcome)));
+                                 agent::word_for(receipt.entry->outcome)));
     return fmt::format("{}", fmt::join(lines, ", "));
 }
 

@@ -7,6 +7,7 @@
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/chain.hpp"
 #include "user/agent/route.hpp"
+#include "user/agent/wording.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent {
@@ -59,6 +60,18 @@ void sum_up(Answer& answer) {
 
 }  // namespace
 }  // namespace answering
+
+std::string_view word_for(Step::Footing footing) { return word_at(footing, {"sound", "orphaned", "unlawful"}); }
+
+std::string_view word_for(Step::Use use) {
+    return word_at(use, {"", "counted", "agreed", "dissented", "superseded", "left out"});
+}
+
+std::string_view name_of(Standing standing) {
+    return word_at(
+        standing, {"not reached", "awaited", "no evidence of tampering", "corroborated by replicas", "late", "disputed",
+                   "short of resources", "denied access", "silent", "suspect", "outvoted", "tampering"});
+}
 
 Answer answer_from(const Dossier& dossier, const SecretKey* owner, Time time) {
     using namespace answering;

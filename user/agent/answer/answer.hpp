@@ -53,6 +53,9 @@ struct Step {
     Use use = Use::none;
 };
 
+std::string_view word_for(Step::Footing footing);
+std::string_view word_for(Step::Use use);
+
 /// Its own text is safe to print.
 struct Answer {
     struct Remark {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "user/agent/answer/inquiry.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/route.hpp"
 #include "user/agent/vote.hpp"
+#include "user/agent/wording.hpp"
 
 namespace weir::agent::answering {
 namespace {

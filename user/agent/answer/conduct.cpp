@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "user/agent/answer/inquiry.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/chain.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
+#include "user/agent/wording.hpp"
 
 namespace weir::agent::answering {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/chain.hpp"
 #include "user/agent/route.hpp"
+#include "user/agent/wording.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent::answering {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "user/agent/answer/contents.hpp"
-#include "user/agent/answer/wording.hpp"
+#include "user/agent/wording.hpp"
 
 namespace weir::agent {
 namespace answering {

@@ -5,11 +5,11 @@
 
 #include "user/agent/admit.hpp"
 #include "user/agent/answer/inquiry.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/images.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
 #include "user/agent/vote.hpp"
+#include "user/agent/wording.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent::answering {

@@ -5,9 +5,9 @@
 
 #include "user/agent/answer/inquiry.hpp"
 #include "user/agent/answer/merge.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/route.hpp"
 #include "user/agent/vote.hpp"
+#include "user/agent/wording.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent::answering {

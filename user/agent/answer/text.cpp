@@ -5,9 +5,9 @@
 
 #include "user/agent/answer/contents.hpp"
 #include "user/agent/answer/inquiry.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
+#include "user/agent/wording.hpp"
 #include "user/run/table.hpp"
 #include "vm/base/error.hpp"
 

@@ -8,6 +8,7 @@
 #include "user/agent/map_terms.hpp"
 #include "user/agent/numbers.hpp"
 #include "user/agent/quantities.hpp"
+#include "user/agent/wording.hpp"
 #include "user/policy/policy_file.hpp"
 #include "vm/base/error.hpp"
 
@@ -16,13 +17,9 @@ namespace {
 
 using Described = nlohmann::ordered_json;
 
-constexpr std::string_view stage_words[] = {"visit", "clone", "vote"};
-constexpr std::string_view duty_words[] = {"packets", "tail calls", "arrival", "sifting", "departure"};
-constexpr std::string_view entry_words[] = {"launched", "visited",   "refused", "rerouted",
-                                            "repeated", "undecided", "recalled"};
-static_assert(std::size(entry_words) == static_cast<size_t>(agent::Entry::Outcome::last) + 1);
-
-std::string_view word_for(const auto& words, auto kind) { return words[static_cast<size_t>(kind)]; }
+std::string_view duty_word(agent::Duty::Kind kind) {
+    return agent::word_at(kind, {"packets", "tail calls", "arrival", "sifting", "departure"});
+}
 
 std::string with_commas(const auto& items) { return fmt::to_string(fmt::join(items, ", ")); }
 
@@ -53,7 +50,7 @@ std::vector<std::string> detour_names(const agent::Charter& charter) {
 std::string itinerary_text(const agent::Charter& charter) {
     std::string text;
     for (const agent::Stage& stage : charter.stages) {
-        text += fmt::format("{} {}", word_for(stage_words, stage.kind), with_commas(host_names(charter, stage.hosts)));
+        text += fmt::format("{} {}", agent::word_for(stage.kind), with_commas(host_names(charter, stage.hosts)));
         if (stage.tolerance_ppm != 0) text += fmt::format("; within {}%", stage.tolerance_ppm / 1e4);
         if (stage.slack != 0) text += fmt::format("; slack {}", stage.slack);
         if (!stage.standbys.empty()) text += "; standby " + with_commas(host_names(charter, stage.standbys));
@@ -95,7 +92,7 @@ std::string maps_text(const agent::Charter& charter) {
 std::string duty_text(const agent::Cargo& cargo, size_t index) {
     const agent::Duty& duty = cargo.duties[index];
     const Object& object = cargo.file.object;
-    const std::string word(word_for(duty_words, duty.kind));
+    const std::string word(duty_word(duty.kind));
     if (duty.kind == agent::Duty::Kind::sifting) return word + " " + (*object.maps)[duty.map].name;
     return index == 0 ? fmt::format("{} at {}", word, object.programs[0].program.hook->name) : word;
 }
@@ -114,14 +111,9 @@ std::string stay_text(const agent::Charter& charter) {
            agent::duration_text(time) + (charter.traffic.empty() ? "" : ", on " + charter.traffic);
 }
 
-std::string leg_text(const agent::Charter& charter, const agent::Leg& leg) {
-    if (leg.is_home()) return "home";
-    return leg.host() < charter.hosts.size() ? charter.hosts[leg.host()].name : "no host of the charter's";
-}
-
 std::vector<std::string> next_names(const agent::Charter& charter, const agent::Entry& entry) {
     std::vector<std::string> names;
-    for (const agent::Handover& handover : entry.next) names.push_back(leg_text(charter, handover.to));
+    for (const agent::Handover& handover : entry.next) names.push_back(agent::destination_name(charter, handover.to));
     return names;
 }
 
@@ -165,7 +157,7 @@ Described charter_json(const agent::Signed<agent::Charter>& charter, const agent
     for (size_t index = 0; cargo && index < cargo->duties.size(); ++index) {
         const Program& program = cargo->file.object.programs[index].program;
         programs.push_back({{"name", program.name},
-                            {"duty", word_for(duty_words, cargo->duties[index].kind)},
+                            {"duty", duty_word(cargo->duties[index].kind)},
                             {"hook", program.hook->name},
                             {"instructions", program.slots.size()}});
     }
@@ -178,7 +170,7 @@ Described charter_json(const agent::Signed<agent::Charter>& charter, const agent
     }
     for (const auto& [name, key] : terms.hosts) hosts.push_back({{"name", name}, {"key", key.text()}});
     for (const agent::Stage& stage : terms.stages)
-        stages.push_back({{"kind", word_for(stage_words, stage.kind)},
+        stages.push_back({{"kind", agent::word_for(stage.kind)},
                           {"hosts", host_names(terms, stage.hosts)},
                           {"standby", host_names(terms, stage.standbys)},
                           {"tolerance_ppm", stage.tolerance_ppm},
@@ -209,14 +201,14 @@ std::string trail_text(const agent::Bundle& bundle) {
     for (const auto& [entry, findings] : bundle.trail) {
         const bool is_of_another = entry->outcome == agent::Entry::Outcome::rerouted;
         text += fmt::format("{}  {}: {}{}{}{}; on to {}{}\n", agent::time_text(entry->left),
-                            agent::name_of(bundle.charter, entry.signer), word_for(entry_words, entry->outcome),
-                            is_of_another ? " round " + leg_text(charter, entry->leg) : "",
+                            agent::name_of(bundle.charter, entry.signer), agent::word_for(entry->outcome),
+                            is_of_another ? " round " + agent::destination_name(charter, entry->leg) : "",
                             entry->spent == 0 ? "" : ", spent " + in_thousands(entry->spent),
                             entry->gaps.empty() ? "" : ", with a gap", with_commas(next_names(charter, entry.body)),
                             entry.is_genuine() ? "" : "  (NOT AS SIGNED)");
     }
     return under_heading("journey", agent::hex(bundle.journey())) + under_heading("trail", text) +
-           under_heading("bound for", leg_text(charter, bundle.to));
+           under_heading("bound for", agent::destination_name(charter, bundle.to));
 }
 
 Described trail_json(const agent::Bundle& bundle) {
@@ -226,14 +218,16 @@ Described trail_json(const agent::Bundle& bundle) {
         entries.push_back({{"signer", agent::name_of(bundle.charter, entry.signer)},
                            {"key", entry.signer.text()},
                            {"genuine", entry.is_genuine()},
-                           {"outcome", word_for(entry_words, entry->outcome)},
-                           {"leg", leg_text(charter, entry->leg)},
+                           {"outcome", agent::word_for(entry->outcome)},
+                           {"leg", agent::destination_name(charter, entry->leg)},
                            {"arrived", agent::time_text(entry->arrived)},
                            {"left", agent::time_text(entry->left)},
                            {"gaps", entry->gaps.size()},
                            {"spent", entry->spent},
                            {"next", next_names(charter, entry.body)}});
-    return {{"id", agent::hex(bundle.journey())}, {"trail", entries}, {"bound_for", leg_text(charter, bundle.to)}};
+    return {{"id", agent::hex(bundle.journey())},
+            {"trail", entries},
+            {"bound_for", agent::destination_name(charter, bundle.to)}};
 }
 
 }  // namespace weir::cli

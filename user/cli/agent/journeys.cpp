@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "user/agent/answer/answer.hpp"
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/chain.hpp"
 #include "user/agent/files.hpp"
 #include "user/agent/quantities.hpp"
+#include "user/agent/wording.hpp"
 #include "user/capture/output.hpp"
 #include "user/cli/agent/commands.hpp"
 #include "user/cli/agent/home.hpp"
@@ -146,7 +146,7 @@ int foretell(const agent::Bundle& bundle, const agent::SecretKey& owner, const E
         text += fmt::format("{} {}", name, said.text);
         hosts.push_back({{"name", name}, {"state", said.key}});
         if (kind != host::Forecast::Kind::takes) {
-            const std::string cause = agent::answering::objection_text(cargo, objection);
+            const std::string cause = agent::objection_text(cargo, objection);
             text += ": " + cause;
             hosts.back()["cause"] = cause;
             status = exit_refused;

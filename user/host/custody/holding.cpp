@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "user/agent/answer/wording.hpp"
 #include "user/agent/limits.hpp"
+#include "user/agent/wording.hpp"
 #include "user/host/custody/guard.hpp"
 #include "user/host/custody/ledger.hpp"
 #include "user/host/custody/outbox.hpp"
@@ -84,9 +84,9 @@ void depart(Step& step, const Holding& holding, agent::Bundle bundle, Parting pa
     }
     entry.state_out = bundle.state.digest();
 
-    LogEvent::Details details{{"outcome", std::string(agent::answering::word_for(entry.outcome))},
+    LogEvent::Details details{{"outcome", std::string(agent::word_for(entry.outcome))},
                               {"spent", entry.spent},
-                              {"next", agent::answering::destinations_text(charter, entry)}};
+                              {"next", agent::destinations_text(charter, entry)}};
     Blob sealed;
     if (parting.findings) {
         if (parting.findings->objection) details.emplace_back("cause", parting.findings->objection->cause);

@@ -1,19 +1,12 @@
-#include "user/agent/answer/wording.hpp"
+#include "user/agent/wording.hpp"
 
 #include <fmt/format.h>
 
 #include "user/agent/route.hpp"
 #include "user/run/source_place.hpp"
+#include "vm/base/error.hpp"
 
 namespace weir::agent {
-namespace answering {
-namespace {
-
-std::string_view word_at(auto value, std::initializer_list<std::string_view> words) {
-    return words.begin()[static_cast<size_t>(value)];
-}
-
-}  // namespace
 
 std::string host_name(const Charter& charter, std::optional<HostIndex> host) {
     return host ? charter.hosts[*host].name : "the owner";
@@ -67,18 +60,5 @@ std::string_view word_for(Findings::Ending ending) {
 }
 
 std::string_view word_for(Stage::Kind kind) { return word_at(kind, {"visit", "clone", "vote"}); }
-std::string_view word_for(Step::Footing footing) { return word_at(footing, {"sound", "orphaned", "unlawful"}); }
-
-std::string_view word_for(Step::Use use) {
-    return word_at(use, {"", "counted", "agreed", "dissented", "superseded", "left out"});
-}
-
-}  // namespace answering
-
-std::string_view name_of(Standing standing) {
-    return answering::word_at(
-        standing, {"not reached", "awaited", "no evidence of tampering", "corroborated by replicas", "late", "disputed",
-                   "short of resources", "denied access", "silent", "suspect", "outvoted", "tampering"});
-}
 
 }  // namespace weir::agent

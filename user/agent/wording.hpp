@@ -1,9 +1,10 @@
-// The phrases that an answer's parts share. All are safe to print.
+// The phrases that answers, logs and commands share. All are safe to print.
 #pragma once
 
-#include "user/agent/answer/answer.hpp"
+#include "user/agent/cargo.hpp"
+#include "user/agent/findings.hpp"
 
-namespace weir::agent::answering {
+namespace weir::agent {
 
 /// Or "the owner".
 std::string host_name(const Charter& charter, std::optional<HostIndex> host);
@@ -19,10 +20,12 @@ std::string quotation(std::string_view text);
 std::string place_text(const Cargo& cargo, std::string_view program, uint32_t instruction);
 std::string objection_text(const Cargo& cargo, const Objection& objection);
 
+/// `words` are in the order of the enumeration.
+std::string_view word_at(auto value, std::initializer_list<std::string_view> words) {
+    return words.begin()[static_cast<size_t>(value)];
+}
 std::string_view word_for(Entry::Outcome outcome);
 std::string_view word_for(Findings::Ending ending);
 std::string_view word_for(Stage::Kind kind);
-std::string_view word_for(Step::Footing footing);
-std::string_view word_for(Step::Use use);
 
-}  // namespace weir::agent::answering
+}  // namespace weir::agent
