@@ -43,6 +43,10 @@ bool is_replica(const Charter& charter, const Leg& leg) {
     return !leg.is_home() && charter.stages[leg.stage].kind == Stage::Kind::vote;
 }
 
+bool is_rendezvous(const Charter& charter, const Leg& leg) {
+    return charter.rendezvous && leg.stage + 1U == charter.stages.size() && leg.path.size() == 1;
+}
+
 bool casts_vote(const Charter& charter, const Entry& entry) {
     return entry.outcome == Entry::Outcome::visited && is_replica(charter, entry.leg);
 }

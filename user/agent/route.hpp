@@ -22,6 +22,12 @@ bool is_leg(const Charter& charter, const Leg& leg);
 bool is_replica(const Charter& charter, const Leg& leg);
 /// Whether the state that the entry passes on is one replica's vote.
 bool casts_vote(const Charter& charter, const Entry& entry);
+/// Whether that visit is the charter's meeting with another owner's agent.
+bool is_rendezvous(const Charter& charter, const Leg& leg);
+/// On its way to a rendezvous, an agent meets nobody else.
+inline bool can_meet(const Charter& charter, const Leg& leg) {
+    return !charter.rendezvous || is_rendezvous(charter, leg);
+}
 
 /// Where it goes from a visit. A choice that the rules do not allow sends it on by its itinerary.
 std::vector<Leg> legs_after(const Charter& charter, const Leg& leg, const Choice& choice = {});

@@ -163,7 +163,7 @@ void judge_orphan(Inquiry& inquiry, const Step& orphan) {
 }
 
 Duration longest_visit(const Charter& charter, const Leg& leg) {
-    return (is_meeting(charter, leg.stage) ? charter.rendezvous->wait : charter.stay.time) + charter.patience;
+    return (is_rendezvous(charter, leg) ? charter.rendezvous->wait : charter.stay.time) + charter.patience;
 }
 
 void judge_visit(Inquiry& inquiry, const Step& step) {

@@ -64,10 +64,6 @@ inline bool is_decision(const Entry& entry) {
     return entry.outcome == Outcome::visited || entry.outcome == Outcome::refused;
 }
 
-inline bool is_meeting(const Charter& charter, size_t stage) {
-    return charter.rendezvous && stage + 1 == charter.stages.size();
-}
-
 bool carries_state(const Charter& charter);
 
 }  // namespace weir::agent::answering

@@ -75,7 +75,7 @@ std::optional<Answer::Remark> shortfall_in(const Inquiry& inquiry, const Step& s
     const Stay& stay = inquiry.charter.stay;
     const Duration stayed = std::max(step.entry.left - step.entry.arrived, Duration{});
     // The margin is for a clock that is being slewed.
-    if (findings.is_live && !is_meeting(inquiry.charter, step.entry.leg.stage) && stayed < stay.time * 9 / 10 &&
+    if (findings.is_live && !is_rendezvous(inquiry.charter, step.entry.leg) && stayed < stay.time * 9 / 10 &&
         findings.packets < stay.packets.value_or(UINT64_MAX))
         return lack(fmt::format("kept the agent for {} of its {}", duration_text(stayed), duration_text(stay.time)));
     return std::nullopt;
@@ -134,7 +134,7 @@ void consult_oracle(Inquiry& inquiry, Step& step, size_t sealed_size) {
         inquiry.remark(step.signer, Standing::suspect,
                        fmt::format("charged {} for {} packets, none of which can cost over {}", spent, findings.packets,
                                    inquiry.oracle.max_price));
-    if (!step.shortfall.empty() || is_meeting(inquiry.charter, step.entry.leg.stage)) return;
+    if (!step.shortfall.empty() || is_rendezvous(inquiry.charter, step.entry.leg)) return;
     if (spent < findings.packets)
         doubt(inquiry, step, Standing::suspect,
               fmt::format("charged {} for {} packets, which is too little to have run them", spent, findings.packets));

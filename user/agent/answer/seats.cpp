@@ -74,7 +74,7 @@ public:
         Seats seats = find_seats(inquiry_);
         for (uint16_t number = 0; number < charter_.stages.size(); ++number) {
             const Stage& stage = charter_.stages[number];
-            const bool is_compared = is_meeting(charter_, number) && stage.hosts.size() > 1;
+            const bool is_compared = stage.hosts.size() > 1 && is_rendezvous(charter_, {number, {stage.hosts[0]}});
             std::vector<const Seats::value_type*> together;
             for (const Leg& leg : legs_of_stage(charter_, number)) {
                 const auto& planned = *seats.find(leg);

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "user/agent/answer/contents.hpp"
-#include "user/agent/answer/inquiry.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/route.hpp"
 #include "user/agent/wording.hpp"
@@ -96,7 +95,7 @@ std::string carried_text(const Answer& answer, size_t most) {
 std::string by_host_text(const Answer& answer, size_t most) {
     std::string text;
     for (const Step& step : answer.steps) {
-        if (!step.findings || step.entry.outcome != Outcome::visited) continue;
+        if (!step.findings || step.entry.outcome != Entry::Outcome::visited) continue;
         text += fmt::format("\n== {}, stage {}: {}, {}\n", host_name(answer.charter, step.signer),
                             step.entry.leg.stage + 1, counted(step.findings->packets, "packet", "packets"),
                             step.use == Step::Use::none ? "not counted" : word_for(step.use));
@@ -126,7 +125,7 @@ std::string stage_text(const Charter& charter, const Leg& leg) {
     const std::string_view kind = leg.is_errand                                    ? "errand"
                                   : leg.path.size() > 1                            ? "detour"
                                   : std::ranges::count(stage.standbys, leg.host()) ? "standby"
-                                  : is_meeting(charter, leg.stage)                 ? "meeting"
+                                  : is_rendezvous(charter, leg)                    ? "meeting"
                                                                                    : word_for(stage.kind);
     return fmt::format("{} {}", leg.stage + 1, kind);
 }
@@ -136,8 +135,8 @@ std::string path_text(const Answer& answer, const Step& step) {
     const Charter& charter = answer.charter;
     const std::string signer = step.signer ? host_name(charter, step.signer) : "owner";
     const std::string next = destinations_text(charter, step.entry);
-    if (step.entry.outcome == Outcome::launched) return fmt::format("{} -> {}", signer, next);
-    if (step.entry.outcome == Outcome::rerouted)
+    if (step.entry.outcome == Entry::Outcome::launched) return fmt::format("{} -> {}", signer, next);
+    if (step.entry.outcome == Entry::Outcome::rerouted)
         return fmt::format("{} -x {} -> {}", signer, destination_name(charter, step.entry.leg), next);
     std::string from;
     for (const size_t parent : std::span(step.parents).first(std::min<size_t>(step.parents.size(), 16))) {
@@ -168,7 +167,7 @@ std::string journey_text(const Answer& answer, size_t most) {
     for (const Step* step : in_travelling_order(answer.steps)) {
         const Entry& entry = step->entry;
         std::string outcome(word_for(entry.outcome));
-        if (entry.outcome == Outcome::launched) outcome += " at " + time_text(entry.left);
+        if (entry.outcome == Entry::Outcome::launched) outcome += " at " + time_text(entry.left);
         if (step->use != Step::Use::none) outcome += fmt::format(", {}", word_for(step->use));
         if (step->footing != Step::Footing::sound) outcome += fmt::format(", {}", word_for(step->footing));
         const bool is_plain = step->use == Step::Use::counted || step->use == Step::Use::agreed;

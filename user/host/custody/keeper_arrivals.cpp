@@ -25,7 +25,7 @@ Duration wait_for_ballots(const agent::Charter& charter, const agent::Stage& sta
 std::optional<std::string> meeting_place(const agent::Bundle& bundle, const agent::MapTerms& map) {
     const auto& rendezvous = bundle.charter->rendezvous;
     if (!rendezvous) return map.place;
-    if (bundle.to.stage + 1U != bundle.charter->stages.size()) return std::nullopt;
+    if (!agent::is_rendezvous(bundle.charter.body, bundle.to)) return std::nullopt;
     const auto [one, other] = std::minmax(bundle.owner(), rendezvous->partner);
     return fmt::format("{} {} {}", map.place, one.text(), other.text());
 }

@@ -38,10 +38,6 @@ std::optional<Objection> need_for_network_stack(std::span<const Verified> progra
 
 }  // namespace
 
-bool is_rendezvous(const agent::Charter& charter, const agent::Leg& leg) {
-    return charter.rendezvous && leg.stage + 1U == charter.stages.size() && leg.path.size() == 1;
-}
-
 std::variant<std::optional<size_t>, Objection> judge_terms(const agent::Charter& charter, const agent::Leg& leg,
                                                            const Hook& hook, const Welcome& welcome,
                                                            std::span<const Offer> offers) {

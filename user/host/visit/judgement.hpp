@@ -6,13 +6,6 @@
 
 namespace weir::host::visiting {
 
-/// Whether that visit is the charter's meeting with another owner's agent.
-bool is_rendezvous(const agent::Charter& charter, const agent::Leg& leg);
-/// On its way to a rendezvous, an agent meets nobody else.
-inline bool can_meet(const agent::Charter& charter, const agent::Leg& leg) {
-    return !charter.rendezvous || is_rendezvous(charter, leg);
-}
-
 /// Of all that can be judged without a proof. Returns which offer the agent gets, and none at a rendezvous.
 std::variant<std::optional<size_t>, agent::Objection> judge_terms(const agent::Charter& charter, const agent::Leg& leg,
                                                                   const Hook& hook, const Welcome& welcome,

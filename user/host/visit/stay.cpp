@@ -1,7 +1,6 @@
 // The part of a visit in which packets run.
 
 #include "user/agent/images.hpp"
-#include "user/host/visit/judgement.hpp"
 #include "user/host/visit/visitor.hpp"
 
 namespace weir::host::visiting {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "user/agent/quantities.hpp"
-#include "user/host/visit/judgement.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::host::visiting {
