@@ -4,8 +4,8 @@
 
 #include "user/agent/limits.hpp"
 #include "user/agent/wording.hpp"
+#include "user/host/custody/budgets.hpp"
 #include "user/host/custody/guard.hpp"
-#include "user/host/custody/ledger.hpp"
 #include "user/host/custody/outbox.hpp"
 
 namespace weir::host {

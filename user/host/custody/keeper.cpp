@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "user/host/custody/budgets.hpp"
 #include "user/host/custody/guard.hpp"
-#include "user/host/custody/ledger.hpp"
 #include "user/host/custody/outbox.hpp"
 #include "vm/base/error.hpp"
 

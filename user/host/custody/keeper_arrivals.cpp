@@ -7,7 +7,6 @@
 #include "user/agent/chain.hpp"
 #include "user/agent/vote.hpp"
 #include "user/host/custody/keeper.hpp"
-#include "user/host/custody/ledger.hpp"
 #include "user/host/custody/outbox.hpp"
 #include "vm/base/error.hpp"
 

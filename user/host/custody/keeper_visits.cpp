@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "user/host/custody/budgets.hpp"
 #include "user/host/custody/keeper.hpp"
-#include "user/host/custody/ledger.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::host {
@@ -76,9 +76,9 @@ bool Keeper::start_visit(Step& step, Holding holding) {
     const Welcome* welcome = charter ? trust_.welcome_for(charter->signer) : nullptr;
     if (!welcome) return recall_holdings(store_, holding.journey, "distrusted");
     const std::string& domain = welcome->domain;
-    Ledger ledger(settings_.domains);
-    ledger.add_bills(store_);
-    if (const uint64_t memory = ledger.left(domain, Resource::memory); holding.memory > memory) {
+    Budgets budgets(settings_.domains);
+    budgets.add_bills(store_);
+    if (const uint64_t memory = budgets.left(domain, Resource::memory); holding.memory > memory) {
         const agent::Objection objection{
             fmt::format("its maps take {} bytes, and its domain here has {}", holding.memory, memory),
             "make its maps smaller"};
@@ -88,11 +88,11 @@ bool Keeper::start_visit(Step& step, Holding holding) {
     const uint64_t spent_on_journey = store_.number("SELECT spent FROM journeys WHERE id = ?", holding.journey);
     const uint64_t granted = std::min({holding.currency, welcome->policy.allowance, charter->body.permits.allowance});
     const uint64_t wanted = std::min({left_of(granted, holding.spent), left_of(charter->body.ceiling, spent_on_journey),
-                                      ledger.left(domain, Resource::instructions)});
-    ledger.add_held_memory(store_);
-    ledger.add_reservations(store_);
-    const uint64_t available = std::min(wanted, ledger.left(domain, Resource::instructions));
-    if (holding.memory > ledger.left(domain, Resource::memory) ||
+                                      budgets.left(domain, Resource::instructions)});
+    budgets.add_held_memory(store_);
+    budgets.add_reservations(store_);
+    const uint64_t available = std::min(wanted, budgets.left(domain, Resource::instructions));
+    if (holding.memory > budgets.left(domain, Resource::memory) ||
         (available < wanted && (available == 0 || !has_partner_running(store_, holding.id))))
         return false;
 

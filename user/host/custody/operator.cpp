@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "user/agent/quantities.hpp"
+#include "user/host/custody/budgets.hpp"
 #include "user/host/custody/keeper.hpp"
-#include "user/host/custody/ledger.hpp"
 #include "user/run/table.hpp"
 #include "vm/base/error.hpp"
 
@@ -66,9 +66,9 @@ std::string log_line(const LogEvent& event, Time time) {
 HostStatus status_of(const std::filesystem::path& store_file) {
     Database records = records_of_host(store_file);
     const Database::Transaction snapshot(records, false);
-    Ledger ledger(fact_in<Ledger::Domains>(records, "domains").value_or(HostSettings{}.domains));
-    ledger.add_held_memory(records);
-    ledger.add_bills(records);
+    Budgets budgets(fact_in<Budgets::Domains>(records, "domains").value_or(HostSettings{}.domains));
+    budgets.add_held_memory(records);
+    budgets.add_bills(records);
     return {fact_in<std::string>(records, "name").value_or(""),
             is_locked(store_file),
             records.rows<HostStatus::Guest>(
@@ -77,7 +77,7 @@ HostStatus status_of(const std::filesystem::path& store_file) {
                 " WHERE state IN ('ballot', 'waiting', 'running', 'leaving') ORDER BY state != 'running', holdings.id"),
             records.number("SELECT count(*) FROM guards"),
             records.number("SELECT count(*) FROM outbox"),
-            ledger.bill()};
+            budgets.bill()};
 }
 
 std::string as_text(const HostStatus& status, size_t max_rows) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "user/agent/quantities.hpp"
-#include "user/host/custody/ledger.hpp"
+#include "user/host/custody/budgets.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
 
@@ -67,7 +67,7 @@ void read_domains(const Setting& tables, HostSettings& settings) {
         if (const auto memory = table.find("memory")) donation.memory = memory->size();
     }
     try {
-        const Ledger ledger(settings.domains);
+        const Budgets budgets(settings.domains);
     } catch (const Error& error) {
         tables.fail(error.what());
     }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "user/host/custody/ledger.hpp"
+#include "user/host/custody/budgets.hpp"
 #include "user/host/visit/premises.hpp"
 #include "vm/base/error.hpp"
 
@@ -64,9 +64,9 @@ private:
 }  // namespace
 
 Notice notice_for(const HostSettings& settings, const agent::Roster& roster, agent::Time now) {
-    const Ledger ledger(settings.domains);
+    const Budgets budgets(settings.domains);
     const auto within_domain = [&](Welcome welcome) {
-        welcome.policy.max_memory = std::min(welcome.policy.max_memory, ledger.left(welcome.domain, Resource::memory));
+        welcome.policy.max_memory = std::min(welcome.policy.max_memory, budgets.left(welcome.domain, Resource::memory));
         return welcome;
     };
     Notice notice{now, cpus_here(), settings.limits.bundle};

@@ -1,4 +1,4 @@
-// A host's domains, by name. The store has what they have spent, so a ledger is made afresh whenever one is wanted.
+// A host's domains, by name. The store has what they have spent, so these are made afresh whenever they are wanted.
 #pragma once
 
 #include "user/domain/bill.hpp"
@@ -16,12 +16,12 @@ namespace weir::host {
 /// "teams" for "teams/web", and "/" for "teams".
 std::string parent_domain(const std::string& name);
 
-class Ledger {
+class Budgets {
 public:
     using Domains = std::map<std::string, Donation>;
 
     /// Throws an `Error` if children are given more than their parent has.
-    explicit Ledger(const Domains& domains);
+    explicit Budgets(const Domains& domains);
 
     /// What a domain that is no longer there has spent stays on the one above it.
     void add_bills(Database& records);
