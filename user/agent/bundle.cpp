@@ -2,23 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "user/agent/limits.hpp"
 #include "user/agent/route.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent {
-
-const Handover* Entry::handover_to(const Leg& to) const {
-    const auto found = std::ranges::find(next, to, &Handover::to);
-    return found == next.end() ? nullptr : &*found;
-}
-
-void Entry::check(const wire::Reader& reader) const {
-    reader.require(gaps.size() <= max_gaps && parents.size() <= max_hosts && next.size() <= max_hosts,
-                   "an entry lists more than any can");
-}
 
 JourneyId journey_id(const Signed<Charter>& charter, const Nonce& nonce) {
     return hash("journey", encode(charter.digest(), nonce));

@@ -1,25 +1,9 @@
-// What the parts that compile, check, run and review a `Formula` share.
+// What the parts that run and review a `Formula` share.
 #pragma once
 
 #include "user/agent/assertions.hpp"
 
 namespace weir::agent {
-
-constexpr size_t max_assertions = 64;
-constexpr size_t max_formula_text = 1024;
-constexpr size_t max_formula_depth = 32;
-/// For all of an agent's assertions together.
-constexpr size_t max_assertion_steps = 1024;
-constexpr size_t steps_for_a_measure = 8;
-
-size_t length_of(const Formula& formula);
-
-constexpr bool takes_two(Formula::Step::Op op) { return op >= Formula::Step::Op::add; }
-
-/// In the order of their fields.
-constexpr std::array<std::string_view, 12> circumstance_names = {"packets", "skipped", "allowance",   "bytes",
-                                                                 "time",    "spent",   "currency",    "stay",
-                                                                 "luggage", "live",    "interrupted", "runts"};
 
 inline auto numbers_of(const Circumstances& circumstances) {
     return std::apply([](auto... each) { return std::array{each...}; }, circumstances.fields());

@@ -1,7 +1,5 @@
 #include "user/agent/formula.hpp"
 
-#include "user/agent/evaluation.hpp"
-
 namespace weir::agent {
 namespace {
 

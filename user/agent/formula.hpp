@@ -23,6 +23,18 @@ struct Circumstances {
                 runts)
 };
 
+/// In the order of their fields.
+constexpr std::array<std::string_view, 12> circumstance_names = {"packets", "skipped", "allowance",   "bytes",
+                                                                 "time",    "spent",   "currency",    "stay",
+                                                                 "luggage", "live",    "interrupted", "runts"};
+
+constexpr size_t max_assertions = 64;
+constexpr size_t max_formula_text = 1024;
+constexpr size_t max_formula_depth = 32;
+/// For all of an agent's assertions together.
+constexpr size_t max_assertion_steps = 1024;
+constexpr size_t steps_for_a_measure = 8;
+
 /// Arithmetic over measures of maps. It has no jump, so its work is its length times the entries.
 struct Formula {
     /// For a stack machine.
@@ -77,6 +89,10 @@ struct Formula {
     Steps steps;
     WEIR_FIELDS(text, measures, steps)
 };
+
+size_t length_of(const Formula& formula);
+
+constexpr bool takes_two(Formula::Step::Op op) { return op >= Formula::Step::Op::add; }
 
 struct Assertion {
     enum class Kind : uint8_t { assertion, precondition, postcondition, invariant, profile, probe, last = probe };

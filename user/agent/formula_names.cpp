@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "user/agent/evaluation.hpp"
-#include "user/agent/witness.hpp"
+#include "user/agent/tally.hpp"
 #include "user/object/field.hpp"
 #include "user/policy/setting.hpp"
 

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "user/agent/evaluation.hpp"
+#include "user/agent/formula.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "user/agent/evaluation.hpp"
-#include "user/agent/witness.hpp"
+#include "user/agent/tally.hpp"
 #include "user/object/assertion_records.hpp"
 #include "user/object/values.hpp"
 #include "vm/base/error.hpp"

@@ -7,7 +7,6 @@
 #include <future>
 #include <thread>
 
-#include "user/agent/evaluation.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/run/source_place.hpp"
 

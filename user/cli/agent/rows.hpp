@@ -1,3 +1,4 @@
+// The --rows flag.
 #pragma once
 
 #include "user/cli/arguments.hpp"
