@@ -17,12 +17,18 @@ Descriptor open_folder_of(const std::filesystem::path& path) {
     return Descriptor(open(absolute(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
+/// For a file that could not be made, by `errno`.
+Error cannot_make(const std::filesystem::path& path) {
+    if (errno != ENOENT) return system_error(path.string());
+    return {path.string(), "there is no folder " + path.parent_path().string(), "make it first"};
+}
+
 /// A file that is complete and on the disk, beside the place that it is for.
 class Draft {
 public:
     Draft(const std::filesystem::path& target, Bytes bytes, mode_t mode) : Draft(target) {
         Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-        if (!file) throw system_error(target.string());
+        if (!file) throw cannot_make(target);
         const int number = file.get();
         // Root rotates the keys of hosts that run as other users. Nobody else can give a file away.
         if (struct stat former{}; stat(target.c_str(), &former) == 0)
@@ -74,7 +80,7 @@ void replace_whole(const std::filesystem::path& path, Bytes bytes, mode_t mode) 
 
 Descriptor take_turn_at(const std::filesystem::path& path) {
     Descriptor folder = open_folder_of(path);
-    if (!folder || flock(folder.get(), LOCK_EX) != 0) throw system_error(path.string());
+    if (!folder || flock(folder.get(), LOCK_EX) != 0) throw cannot_make(path);
     return folder;
 }
 

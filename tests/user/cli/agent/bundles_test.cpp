@@ -22,6 +22,8 @@ constexpr OwnerScript owner_scripts[] = {
     {"no key yet", "weir-agent pack count.toml --home none", 2, "make one with weir-agent key"},
     {"a key overwrites nothing", "chmod 600 count.toml; ! weir-agent key -o count.toml && weir-agent pack count.toml",
      0, "wrote"},
+    {"a key's folder is missing", "weir-agent key -o etc/weir/key", 2, "there is no folder etc/weir; make it first"},
+    {"an agent's folder is missing", "weir-agent pack count.toml -o out/a", 2, "there is no folder out;"},
     {"an empty flag is no default", "weir-agent key --home ''", 2, "--home"},
     {"enrolling", "weir-agent roster add d $(weir-agent key -o d.key) --label x,y && weir-agent roster | grep ^d", 0,
      "  x y\n"},
