@@ -117,8 +117,7 @@ public:
 
     size_t receive(agent::Duration wait, const Take& take) override {
         constexpr size_t max_batch = 64;
-        if (waiting_.empty()) look();
-        if (pollfd change{changes_.get(), POLLIN}; waiting_.empty() && poll(&change, 1, wait.count()) > 0) look();
+        if (waiting_.empty()) wait_for_letters(Clock::now() + wait);
         size_t taken = 0;
         for (; taken < max_batch && !waiting_.empty(); ++taken) {
             const Waiting next = std::move(waiting_.back());
@@ -133,21 +132,36 @@ public:
     std::optional<Blob> notice_of(const Mailbox& of) override { return MailFolder(folder_, of).read(notice_name); }
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     struct Waiting {
         std::pair<time_t, long> time;
         size_t mailbox;
         std::string name;
     };
 
+    /// Linux takes up to 20 ms to end a watch, which is longer than most commands wait. So at first it only looks
+    /// often.
+    void wait_for_letters(Clock::time_point end) {
+        for (;;) {
+            const bool watches = Clock::now() >= first_watch_;
+            look(watches);
+            const agent::Duration left = std::chrono::ceil<agent::Duration>(end - Clock::now());
+            if (!waiting_.empty() || left.count() <= 0) return;
+            if (pollfd change{changes_.get(), POLLIN}; poll(&change, 1, watches ? left.count() : 1) <= 0 && watches)
+                return;
+        }
+    }
+
     /// Folders are opened afresh, in case the spool has been cleared. Where a watch cannot be had, or is not told of
     /// another machine's writes, a letter is found by the next look.
-    void look() {
+    void look(bool watches) {
         for (std::array<char, 4096> events; read(changes_.get(), events.data(), events.size()) > 0;) {
         }
         own_.clear();
         for (const Mailbox& mailbox : mailboxes_) own_.emplace_back(folder_, mailbox);
         for (size_t index = 0; index < own_.size(); ++index) {
-            inotify_add_watch(changes_.get(), own_[index].path().c_str(), IN_MOVED_TO | IN_DONT_FOLLOW);
+            if (watches) inotify_add_watch(changes_.get(), own_[index].path().c_str(), IN_MOVED_TO | IN_DONT_FOLLOW);
             own_[index].list([&](const char* name, timespec time) {
                 waiting_.push_back({{time.tv_sec, time.tv_nsec}, index, name});
             });
@@ -158,6 +172,7 @@ private:
     std::filesystem::path folder_;
     std::vector<Mailbox> mailboxes_;
     Descriptor changes_{inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    Clock::time_point first_watch_ = Clock::now() + std::chrono::milliseconds(250);
     std::vector<MailFolder> own_;
     std::vector<Waiting> waiting_;  ///< The oldest is last.
 };

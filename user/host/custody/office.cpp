@@ -89,7 +89,7 @@ void Office::serve_until(Time deadline, const std::function<bool()>& is_done) {
 }
 
 void Office::catch_up(const std::function<bool()>& has_enough) {
-    for (const Time start = agent::now(); serve_once(2ms);)
+    for (const Time start = agent::now(); serve_once(0ms);)
         if (const Duration taken = agent::now() - start; taken > 1min || (taken > 250ms && has_enough())) break;
     desk_.sweep(agent::now());
 }
