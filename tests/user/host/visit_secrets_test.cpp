@@ -1,4 +1,7 @@
 #include "tests/user/host/inn.hpp"
+#include "user/host/visit/judgement.hpp"
+#include "user/host/visit/reception.hpp"
+#include "user/policy/proof_book.hpp"
 
 namespace weir::test::visits {
 namespace {
@@ -94,6 +97,33 @@ void withholds_what_secrets_have_sifted() {
     expect_contains(refused.findings.objection.value().cause, "secret can shape the map plain");
 }
 
+using namespace host::visiting;
+
+/// The curious agent, admitted for a hook by a worker's proofs. It is never attached.
+struct AtAHook {
+    explicit AtAHook(const Zygote::Job& job) : facilities{Zygote(job)} {
+        inn.traffic[0].offer.is_live = true;
+        judge_cargo(reception.cargo(), bundle.charter.body, reception.granted(), true, 1, book.recorder());
+    }
+
+    KernelPrograms admit_by(Clock::time_point deadline) const {
+        return admit_by_proofs(reception.cargo(), bundle.charter.body, reception.granted(), book.bytes(), deadline);
+    }
+
+    Facilities facilities;
+    Inn inn{{}, {}, observer_and("hold = ['secrets', 'whispers']")};
+    agent::Bundle bundle = Fleet().launch("itinerary = ['a']", curious_source);
+    host::VisitOrder order{.bundle = bundle, .welcome = inn.welcome, .traffic = inn.traffic};
+    Reception reception{facilities, order};
+    ProofBook book;
+};
+
+void checks_proofs_only_until_a_deadline() {
+    const AtAHook host(serve_host);
+    expect_equal(host.admit_by(Channel::never).outline.aides.size(), 4U);
+    expect_error([&] { host.admit_by(Clock::now()); }, "too long to check");
+}
+
 using Role = agent::MapTerms::Role;
 
 struct Leak {
@@ -149,7 +179,8 @@ const Suite visit_secrets_suite("user/host/visit-secrets", [] {
     Cases cases = rows(leaks, check_leak);
     cases.insert(cases.end(), {{"lets nothing withheld show", lets_nothing_withheld_show},
                                {"releases without the bill showing", releases_without_the_bill_showing},
-                               {"withholds what secrets have sifted", withholds_what_secrets_have_sifted}});
+                               {"withholds what secrets have sifted", withholds_what_secrets_have_sifted},
+                               {"checks proofs only until a deadline", checks_proofs_only_until_a_deadline}});
     return cases;
 });
 

@@ -166,11 +166,17 @@ private:
 }  // namespace
 
 KernelPrograms admit_by_proofs(const agent::Cargo& cargo, const agent::Charter& charter, const Policy& granted,
-                               Bytes proofs) {
-    const ProofBook book = ProofBook::read(proofs, "the worker's proofs");
-    auto outcome = judge_cargo(cargo, charter, granted, true, possible_cpus(), book.replayer());
-    if (const auto* objection = std::get_if<agent::Objection>(&outcome))
-        throw Error("the worker's proofs", objection->cause);
+                               Bytes proofs, Clock::time_point deadline) {
+    constexpr std::string_view place = "the worker's proofs";
+    const ProofBook book = ProofBook::read(proofs, place);
+    // The verifier's budget bounds each proof, but an agent can call for over a thousand.
+    const auto replay_in_time = [&, replay = book.replayer()](Program program, const Constraints& constraints) {
+        if (Clock::now() >= deadline)
+            throw Error(place, "they take too long to check", "send fewer or simpler programs");
+        return replay(std::move(program), constraints);
+    };
+    auto outcome = judge_cargo(cargo, charter, granted, true, possible_cpus(), replay_in_time);
+    if (const auto* objection = std::get_if<agent::Objection>(&outcome)) throw Error(place, objection->cause);
     auto& admitted = std::get<agent::Admitted>(outcome);
     Outline outline = outline_of(admitted);
     const Object& object = cargo.file.object;

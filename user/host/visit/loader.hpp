@@ -20,9 +20,10 @@ struct KernelPrograms {
     std::string section;
 };
 
-/// It only replays `proofs`, and never searches. Throws an `Error` if they do not hold.
+/// It only replays `proofs`, and never searches. Throws an `Error` if they do not hold, or if one is still to be begun
+/// at the deadline.
 KernelPrograms admit_by_proofs(const agent::Cargo& cargo, const agent::Charter& charter, const Policy& granted,
-                               Bytes proofs);
+                               Bytes proofs, Clock::time_point deadline);
 
 /// Any number of threads may use it at once.
 class Loader {

@@ -34,7 +34,9 @@ std::optional<agent::Objection> Reception::admit_for_hook() {
     if (!programs_) {
         const Admit::Answer answer = start_worker(Admit::Need::proofs);
         if (answer.objection) return answer.objection;
-        programs_ = facilities_.for_hooks.add(terms_, admit_by_proofs(cargo_, charter_, granted_, answer.proofs));
+        const Clock::time_point deadline = Clock::now() + Worker::usual_patience;
+        programs_ =
+            facilities_.for_hooks.add(terms_, admit_by_proofs(cargo_, charter_, granted_, answer.proofs, deadline));
     }
     outline_ = programs_->outline;
     return std::nullopt;
