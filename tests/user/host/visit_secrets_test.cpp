@@ -124,6 +124,37 @@ void checks_proofs_only_until_a_deadline() {
     expect_error([&] { host.admit_by(Clock::now()); }, "too long to check");
 }
 
+/// A subverted worker. Once it has seen an entry, it tells in its verdicts and in every stream, and then in an error.
+void tell_all(const Channel& host) {
+    for (uint32_t entries_seen = 0;;) {
+        const auto request = agent::decode<Request>(host.receive(UINT64_MAX).bytes, "the request");
+        const auto* run = std::get_if<RunAide>(&request);
+        if (!run) {
+            host.send(agent::encode(Reply<Admit>(Admit::Answer{})));
+            continue;
+        }
+        for (const auto& [map, image] : run->maps) entries_seen += !image.empty();
+        RunAide::Answer answer{entries_seen, {}, run->maps};
+        for (MapIndex map = 0; map < 8 * entries_seen; ++map) answer.events.add(map, bytes_of("the secret"));
+        host.send(agent::encode(entries_seen > 1 ? Reply<RunAide>("the secret") : Reply<RunAide>(answer)));
+    }
+}
+
+void keeps_secrets_from_the_worker_that_steers() {
+    AtAHook host(tell_all);
+    Reception& reception = host.reception;
+    host.facilities.for_hooks.add(reception.terms(), host.admit_by(Channel::never));
+    expect(!reception.find_objection(), "no objection");
+    const MapIndex secrets = index_of_map(host.bundle, "secrets");
+    const auto& aides = reception.outline().aides;
+    const uint32_t sifter = std::ranges::find(aides, secrets, &Outline::Aide::sifts) - aides.begin();
+    agent::State maps{{secrets, MapImage(12, 7)}};
+    const RunAide::Answer sifted = reception.run_aide(sifter, {}, maps);
+    expect(sifted.verdict == 1 && sifted.events.streams.empty(), "it to see the secret, and reach no stream");
+    expect_equal(reception.run_aide(aides.size() - 1, {}, maps).verdict, 0U, "what the departure's worker has seen");
+    expect_error([&] { reception.run_aide(sifter, {}, maps); }, "failed while it sifted a secret map");
+}
+
 using Role = agent::MapTerms::Role;
 
 struct Leak {
@@ -177,10 +208,12 @@ void check_leak(const Leak& leak) {
 
 const Suite visit_secrets_suite("user/host/visit-secrets", [] {
     Cases cases = rows(leaks, check_leak);
-    cases.insert(cases.end(), {{"lets nothing withheld show", lets_nothing_withheld_show},
-                               {"releases without the bill showing", releases_without_the_bill_showing},
-                               {"withholds what secrets have sifted", withholds_what_secrets_have_sifted},
-                               {"checks proofs only until a deadline", checks_proofs_only_until_a_deadline}});
+    cases.insert(cases.end(),
+                 {{"lets nothing withheld show", lets_nothing_withheld_show},
+                  {"releases without the bill showing", releases_without_the_bill_showing},
+                  {"withholds what secrets have sifted", withholds_what_secrets_have_sifted},
+                  {"checks proofs only until a deadline", checks_proofs_only_until_a_deadline},
+                  {"keeps secrets from the worker that steers", keeps_secrets_from_the_worker_that_steers}});
     return cases;
 });
 

@@ -32,7 +32,7 @@ std::optional<agent::Objection> Reception::find_objection() {
 std::optional<agent::Objection> Reception::admit_for_hook() {
     programs_ = facilities_.for_hooks.find(terms_);
     if (!programs_) {
-        const Admit::Answer answer = start_worker(Admit::Need::proofs);
+        const Admit::Answer answer = start(worker_, Admit::Need::proofs);
         if (answer.objection) return answer.objection;
         const Clock::time_point deadline = Clock::now() + Worker::usual_patience;
         programs_ =
@@ -44,11 +44,11 @@ std::optional<agent::Objection> Reception::admit_for_hook() {
 
 std::optional<agent::Objection> Reception::admit_for_capture() {
     if (const auto earlier = facilities_.for_captures.find(terms_)) {
-        start_worker(Admit::Need::aides, earlier->proofs);
+        start(worker_, Admit::Need::aides, earlier->proofs);
         outline_ = earlier->outline;
         return std::nullopt;
     }
-    Admit::Answer answer = start_worker(Admit::Need::capture);
+    Admit::Answer answer = start(worker_, Admit::Need::capture);
     if (answer.objection) return answer.objection;
     check(answer.outline);
     outline_ = answer.outline;
@@ -56,13 +56,13 @@ std::optional<agent::Objection> Reception::admit_for_capture() {
     return std::nullopt;
 }
 
-Admit::Answer Reception::start_worker(Admit::Need need, Blob rewritten) {
+Admit::Answer Reception::start(std::optional<Worker>& worker, Admit::Need need, Blob rewritten) {
     // An array's image has keys, which its memory does not.
     uint64_t max_answer = ProofBook::max_size + 2 * std::min(granted_.max_memory, MapStore::default_memory_limit);
     for (const MapSpec& map : maps()) max_answer += carries_events(map) ? Events::max_bytes : 0;
-    worker_.emplace(on_hosts_side([&] { return facilities_.zygote.spawn(); }), max_answer);
+    worker.emplace(on_hosts_side([&] { return facilities_.zygote.spawn(); }), max_answer);
     const auto seed = load<uint64_t>(order_.bundle.nonce.data());  // Replicas draw the same numbers.
-    return worker_->ask(Admit{need, charter_, order_.bundle.cargo, granted_, cpus_here(), seed, std::move(rewritten)});
+    return worker->ask(Admit{need, charter_, order_.bundle.cargo, granted_, cpus_here(), seed, std::move(rewritten)});
 }
 
 void Reception::check(const Outline& outline) const {
@@ -82,13 +82,25 @@ void Reception::check(const Outline& outline) const {
     }
 }
 
+/// The words of an error go home, so none of its own are passed on.
+RunAide::Answer Reception::ask_confidant(RunAide request) {
+    if (!confidant_) start(confidant_, Admit::Need::aides);
+    try {
+        return confidant_->ask(std::move(request));
+    } catch (const Error&) {
+        throw Error("the worker", "it failed while it sifted a secret map");
+    }
+}
+
 RunAide::Answer Reception::run_aide(uint32_t index, Blob arguments, State& maps) {
-    if (!worker_) start_worker(Admit::Need::aides);
     const Outline::Aide& aide = outline_.aides[index];
     RunAide request{index, std::move(arguments), {}, static_cast<uint64_t>(Clock::now().time_since_epoch().count())};
     for (const auto& [map, image] : maps)
         if (map == aide.sifts || aide.reads.contains(map)) request.maps[map] = image;
-    RunAide::Answer answer = worker_->ask(std::move(request));
+    const bool is_confidential = is_live() && outline_.is_confidential(aide);
+    if (!is_confidential && !worker_) start(worker_, Admit::Need::aides);
+    RunAide::Answer answer = is_confidential ? ask_confidant(std::move(request)) : worker_->ask(std::move(request));
+    std::erase_if(answer.events.streams, [&](const auto& stream) { return !aide.writes.contains(stream.first); });
     for (auto& [map, image] : maps) {
         if (map != aide.sifts && !aide.writes.contains(map)) continue;
         agent::entries_for(this->maps()[map], answer.maps[map]);

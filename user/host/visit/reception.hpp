@@ -49,7 +49,8 @@ public:
 private:
     std::optional<agent::Objection> admit_for_hook();
     std::optional<agent::Objection> admit_for_capture();
-    Admit::Answer start_worker(Admit::Need need, Blob rewritten = {});
+    Admit::Answer start(std::optional<Worker>& worker, Admit::Need need, Blob rewritten = {});
+    RunAide::Answer ask_confidant(RunAide request);
     void check(const Outline& outline) const;
 
     Facilities& facilities_;
@@ -62,6 +63,8 @@ private:
     Outline outline_;
     std::shared_ptr<const KernelPrograms> programs_;
     std::optional<Worker> worker_;
+    /// At a hook, it alone is shown secret maps. Over a capture there is no point, since the other reads the packets.
+    std::optional<Worker> confidant_;
 };
 
 }  // namespace weir::host::visiting

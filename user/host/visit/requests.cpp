@@ -1,8 +1,13 @@
 #include "user/host/visit/requests.hpp"
 
+#include <algorithm>
 #include "vm/base/error.hpp"
 
 namespace weir::host::visiting {
+
+bool Outline::is_confidential(const Aide& aide) const {
+    return aide.sifts && secret.contains(*aide.sifts) && std::ranges::includes(secret, aide.writes);
+}
 
 void Events::add(MapIndex map, Bytes event) {
     Stream& stream = streams[map];

@@ -24,6 +24,9 @@ struct Outline {
     MapSet secret;
     std::vector<Aide> aides;
     WEIR_FIELDS(secret, aides)
+
+    /// Whether it can change only secret maps. Admission lets no other aide see a secret.
+    bool is_confidential(const Aide& aide) const;
 };
 
 /// What programs have sent since they were last asked.
