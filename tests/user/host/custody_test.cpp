@@ -316,6 +316,50 @@ void acknowledges_nothing_on_a_full_disk() {
     expect_equal(fleet.story(journey), "a visited, b visited, c visited");
 }
 
+/// Each makes one journey's row unreadable, at that point of its time at b.
+struct Sticking {
+    const char* name;
+    agent::Duration after;
+    const char* damage;
+};
+
+constexpr Sticking stickings[] = {{"while it runs", 1500ms, "UPDATE holdings SET gaps = x'ff'"},
+                                  {"while it waits", 1500ms, "UPDATE holdings SET gaps = x'ff', state = 'waiting'"},
+                                  {"once it is due to go", 1500ms, "UPDATE holdings SET gaps = x'ff', due = 0"},
+                                  {"while it is guarded", 2500ms, "UPDATE guards SET leg = x'ff', due = 0"}};
+
+void serves_others_while_one_is_stuck(const Sticking& row) {
+    Simulation fleet;
+    fleet.may_stick = true;
+    const agent::Bundle packed = fleet.packed(round_three);
+    fleet.send(packed);
+    fleet.run_for(row.after);
+    expect_equal(fleet["b"].store->run(row.damage), 1U);
+    const auto other = fleet.send(packed);
+    fleet.run_for(10s);
+    expect_equal(fleet.story(other), "a visited, b visited, c visited");
+    const auto times_stuck = std::ranges::count(fleet["b"].events, "stuck");
+    expect(times_stuck > 0 && times_stuck < 20, "a few lines in the log");
+}
+
+const Suite sticking_suite("custody: one agent is stuck",
+                           [] { return rows(stickings, serves_others_while_one_is_stuck); });
+
+void undoes_only_the_part_that_fails() {
+    Simulation fleet;
+    host::Store& store = *fleet["a"].store;
+    const host::Effects effects = host::take_step(store, fleet.now, [&](host::Step& step) {
+        for (const char* name : {"before", "failing", "after"})
+            step.attempt({}, [&] {
+                store.remember(name, true);
+                step.send({}, {}, host::Thanks{});
+                if (name == std::string_view("failing")) throw std::bad_optional_access();
+            });
+    });
+    expect(effects.letters.size() == 2 && !host::fact_in<bool>(store, "failing"), "nothing of that part");
+    expect(host::fact_in<bool>(store, "before") && host::fact_in<bool>(store, "after"), "all of the others");
+}
+
 void forgets_old_journeys() {
     Simulation fleet;
     fleet.send(round_three);
@@ -412,6 +456,7 @@ const Suite journeys("custody: journeys", []() -> Cases {
             {"a restart", resumes_after_a_restart},
             {"an agent that keeps crashing the host", drops_an_agent_that_keeps_crashing_the_host},
             {"a full disk", acknowledges_nothing_on_a_full_disk},
+            {"a part of a step fails", undoes_only_the_part_that_fails},
             {"old rows", forgets_old_journeys},
             {"messages", delivers_messages_once_and_again_after_a_crash},
             {"loss, repetition, reordering and crashes", [] {

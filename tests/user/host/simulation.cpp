@@ -137,6 +137,8 @@ agent::JourneyId Simulation::send(const agent::Bundle& packed, const agent::Secr
 
 void Simulation::apply(const std::string& name, host::Effects effects) {
     for (const host::Outgoing& letter : effects.letters) post(letter.from, letter.to, letter.content());
+    for (const host::LogEvent& event : effects.events)
+        if (event.what == "stuck" && !may_stick) fail_test(std::get<std::string>(event.details[0].second));
     if (name.empty()) return;
     Node& node = nodes_.at(name);
     for (host::VisitStart& start : effects.starts) {

@@ -71,6 +71,7 @@ public:
     Weather weather;
     std::mt19937 random;
     bool is_owner_away = false;
+    bool may_stick = false;  ///< Otherwise a part of a step that throws fails the test.
     /// Sees each letter as it is sent, may change it, and returns whether it goes.
     std::function<bool(host::SignedLetter&)> censor;
     /// What has come for keys that nobody here has.

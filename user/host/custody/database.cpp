@@ -37,8 +37,9 @@ sqlite3_stmt* Database::prepared(const char* sql) {
 size_t Database::changes() const { return sqlite3_changes(handle_.get()); }
 
 void Database::check(int status) const {
-    if (status != SQLITE_OK)
-        throw Error(name_, sqlite3_errmsg(handle_.get()), status == SQLITE_FULL ? "make room on its disk" : "");
+    if (status == SQLITE_OK) return;
+    if (status == SQLITE_CONSTRAINT || status == SQLITE_TOOBIG) throw Error(name_, sqlite3_errmsg(handle_.get()));
+    throw StoreFailure(name_, sqlite3_errmsg(handle_.get()), status == SQLITE_FULL ? "make room on its disk" : "");
 }
 
 void Database::Cursor::reset(sqlite3_stmt* statement) {

@@ -6,11 +6,17 @@
 #include <unordered_map>
 
 #include "user/agent/wire.hpp"
+#include "vm/base/error.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace weir::host {
+
+/// The database itself is at fault, as on a full disk, and not what it was given.
+struct StoreFailure : Error {
+    using Error::Error;
+};
 
 /// Numbers, enumerations and times are integers, an empty optional is NULL, and any other record is its encoding.
 /// Every failure is an `Error`. The SQL must be a literal, since its address finds the prepared statement.

@@ -84,7 +84,8 @@ Effects Desk::receive(const SignedLetter& letter, Time now) {
         std::visit(
             [&](const auto& content) {
                 // The rest are for hosts.
-                if constexpr (requires { this->hear(step, letter, content); }) hear(step, letter, content);
+                if constexpr (requires { this->hear(step, letter, content); })
+                    step.attempt({}, [&] { hear(step, letter, content); });
             },
             letter->content);
     });

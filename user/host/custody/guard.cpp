@@ -208,9 +208,14 @@ std::optional<HoldingId> hear(Step& step, const PublicKey& sender, const Reply& 
 }
 
 void ask_due(Step& step) {
-    for (const Watch& watch :
-         step.store.rows<Watch>("SELECT * FROM guards WHERE due <= ? ORDER BY due LIMIT ?", step.now, Step::max_rows))
-        if (!step.is_full()) ask_after(step, watch);
+    for (const auto& [ticket, journey] : step.store.rows<std::tuple<Ticket, JourneyId>>(
+             "SELECT ticket, journey FROM guards WHERE due <= ? ORDER BY due LIMIT ?", step.now, Step::max_rows)) {
+        const auto ask = [&step, &ticket = ticket] {
+            ask_after(step, step.store.row<Watch>("SELECT * FROM guards WHERE ticket = ?", ticket).value());
+        };
+        if (!step.is_full() && !step.attempt(journey, ask))
+            step.store.run("UPDATE guards SET due = ? WHERE ticket = ?", step.now + Step::retry_interval, ticket);
+    }
 }
 
 void recall(Step& step, const JourneyId& journey) {

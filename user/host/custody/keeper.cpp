@@ -29,6 +29,11 @@ Effects Keeper::start(const agent::Signed<agent::Roster>& roster, Time now) {
     });
 }
 
+bool Keeper::attempt_on(Step& step, HoldingId id, const std::function<void(Holding)>& part) {
+    return step.attempt(store_.value<JourneyId>("SELECT journey FROM holdings WHERE id = ?", id),
+                        [&] { part(holding_with(store_, id)); });
+}
+
 void Keeper::note_crash(HoldingId id) {
     store_.run(
         "UPDATE holdings SET state = 'waiting', crashes = crashes + 1, due = iif(recall = '', due, 0) WHERE id = ?",
@@ -80,7 +85,8 @@ Effects Keeper::receive(const SignedLetter& letter, Time now) {
         std::visit(
             [&](const auto& content) {
                 // Receipts and statements are for owners.
-                if constexpr (requires { this->hear(step, letter, content); }) hear(step, letter, content);
+                if constexpr (requires { this->hear(step, letter, content); })
+                    step.attempt({}, [&] { hear(step, letter, content); });
             },
             letter->content);
     });

@@ -17,6 +17,7 @@ struct Examination {
 Examination examine(Bytes bytes);
 
 /// Each call is one step. If the store fails, it throws an `Error`, has changed nothing, and can be made again.
+/// What fails for one agent is logged, and tried again later.
 class Keeper {
 public:
     /// An agent that was running at this many crashes is not run again.
@@ -64,6 +65,8 @@ private:
     std::optional<agent::Signed<agent::Charter>> charter_of(const JourneyId& journey);
     bool is_cancelled(const JourneyId& journey, const PublicKey& owner);
 
+    /// Like `Step::attempt`, for what is done with one holding.
+    bool attempt_on(Step& step, HoldingId id, const std::function<void(Holding)>& part);
     void note_crash(HoldingId id);
     void drop_mail_to_revoked(Step& step);
 
@@ -74,11 +77,13 @@ private:
     void hear(Step& step, const SignedLetter& letter, const Cancellation& cancellation);
     void hear(Step& step, const SignedLetter& letter, const AgentMessage& message);
     void hear(Step& step, const SignedLetter& letter, const Thanks& thanks);
+    void post_message(Step& step, const Holding& holding, Bytes message);
     /// Returns false if that hand-over has never been taken.
     bool answer_again(Step& step, const SignedLetter& letter, const Ticket& ticket, Time asked);
 
     // keeper_arrivals.cpp
     void hear(Step& step, const SignedLetter& letter, const Transfer& transfer);
+    void decide_on(Step& step, const SignedLetter& letter, Examination examination);
     std::optional<std::string> objection_to_heading(const SignedLetter& letter) const;
     std::optional<Grounds> objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle, Time now);
     bool has_room(const Transfer& transfer);
@@ -93,7 +98,9 @@ private:
     void start_visits(Step& step);
     std::vector<HoldingId> candidates(uint64_t running);
     bool start_visit(Step& step, Holding holding);
+    void end_visit(Step& step, Holding holding, const VisitResult& result);
     void send_away_due(Step& step);
+    void turn_out(Step& step, const Holding& holding);
     void send_away(Step& step, const Holding& holding, agent::Bundle bundle);
     void refuse(Step& step, const Holding& holding, agent::Bundle bundle, agent::Findings findings) const;
     void leave_in_cabinets(Step& step, const VisitResult& result, agent::Findings& findings);

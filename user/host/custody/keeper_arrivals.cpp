@@ -118,13 +118,18 @@ void Keeper::reject(Step& step, const SignedLetter& letter, const Grounds& groun
 
 Effects Keeper::admit(const SignedLetter& letter, Examination examination, Time now) {
     return step_with(now, [&](Step& step) {
-        if (answer_again(step, letter, transfer_in(letter).ticket, transfer_in(letter).asked)) return;
-        if (!examination.bundle)
-            return examination.flaw.empty() ? put_off(step, letter) : reject(step, letter, {examination.flaw, true});
-        if (const auto grounds = objection_to_bundle(letter, *examination.bundle, now))
-            return reject(step, letter, *grounds);
-        take_in(step, letter, std::move(*examination.bundle), examination.memory);
+        if (!step.attempt(transfer_in(letter).journey, [&] { decide_on(step, letter, std::move(examination)); }))
+            put_off(step, letter);
     });
+}
+
+void Keeper::decide_on(Step& step, const SignedLetter& letter, Examination examination) {
+    if (answer_again(step, letter, transfer_in(letter).ticket, transfer_in(letter).asked)) return;
+    if (!examination.bundle)
+        return examination.flaw.empty() ? put_off(step, letter) : reject(step, letter, {examination.flaw, true});
+    if (const auto grounds = objection_to_bundle(letter, *examination.bundle, step.now))
+        return reject(step, letter, *grounds);
+    take_in(step, letter, std::move(*examination.bundle), examination.memory);
 }
 
 std::optional<Keeper::Grounds> Keeper::objection_to_bundle(const SignedLetter& letter, const agent::Bundle& bundle,

@@ -114,24 +114,27 @@ void Keeper::hear(Step& step, const SignedLetter& letter, const AgentMessage& me
 }
 
 Effects Keeper::send_message(HoldingId id, Bytes message, Time now) {
-    constexpr uint64_t max_unthanked_bytes = 64 << 20;
     return take_step(store_, now, [&](Step& step) {
-        const Holding holding = holding_with(store_, id);
-        const auto charter = charter_of(holding.journey);
-        if (!charter || holding.recall == "distrusted") return;
-        const std::vector<agent::Destination>& hosts = charter->body.hosts;
-        const uint64_t unthanked = store_.number("SELECT sum(size) FROM outbox WHERE journey = ? AND +kind = ?",
-                                                 holding.journey, outbox::Kind::message);
-        if (message.size() > settings_.limits.message ||
-            unthanked + message.size() * (hosts.size() - 1) > max_unthanked_bytes)
-            return step.log("dropped", holding.journey, {{"cause", "its messages are over the limit"}});
-        const AgentMessage content{holding.journey, charter->signer, charter->body.expires, agent::random_nonce(),
-                                   Blob(message.begin(), message.end())};
-        const PublicKey& own = hosts[holding.leg.host()].key;
-        for (const agent::Destination& host : hosts)
-            if (host.key != own)
-                outbox::post(step, {outbox::Kind::message, holding.journey, own, {host.key, content}, content.expires});
+        attempt_on(step, id, [&](const Holding& holding) { post_message(step, holding, message); });
     });
+}
+
+void Keeper::post_message(Step& step, const Holding& holding, Bytes message) {
+    constexpr uint64_t max_unthanked_bytes = 64 << 20;
+    const auto charter = charter_of(holding.journey);
+    if (!charter || holding.recall == "distrusted") return;
+    const std::vector<agent::Destination>& hosts = charter->body.hosts;
+    const uint64_t unthanked = store_.number("SELECT sum(size) FROM outbox WHERE journey = ? AND +kind = ?",
+                                             holding.journey, outbox::Kind::message);
+    if (message.size() > settings_.limits.message ||
+        unthanked + message.size() * (hosts.size() - 1) > max_unthanked_bytes)
+        return step.log("dropped", holding.journey, {{"cause", "its messages are over the limit"}});
+    const AgentMessage content{holding.journey, charter->signer, charter->body.expires, agent::random_nonce(),
+                               Blob(message.begin(), message.end())};
+    const PublicKey& own = hosts[holding.leg.host()].key;
+    for (const agent::Destination& host : hosts)
+        if (host.key != own)
+            outbox::post(step, {outbox::Kind::message, holding.journey, own, {host.key, content}, content.expires});
 }
 
 // They are kept until a checkpoint has them, so a visit that resumes is given the rest again.

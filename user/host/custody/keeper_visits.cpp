@@ -36,10 +36,15 @@ void forget_taken_messages(Store& store, const JourneyId& journey) {
 }  // namespace
 
 void Keeper::start_visits(Step& step) {
+    const auto moves_on = [&](HoldingId id) {
+        bool has_moved = true;
+        if (!attempt_on(step, id, [&](Holding holding) { has_moved = start_visit(step, std::move(holding)); }))
+            note_crash(id);
+        return has_moved;
+    };
     while (store_.number("SELECT 1 FROM holdings WHERE state = 'waiting' LIMIT 1")) {
-        const auto next = candidates(store_.number("SELECT count(*) FROM holdings WHERE state = 'running'"));
-        if (std::ranges::none_of(next, [&](HoldingId id) { return start_visit(step, holding_with(store_, id)); }))
-            return;
+        const uint64_t running = store_.number("SELECT count(*) FROM holdings WHERE state = 'running'");
+        if (std::ranges::none_of(candidates(running), moves_on)) return;
     }
 }
 
@@ -110,16 +115,20 @@ bool Keeper::start_visit(Step& step, Holding holding) {
 }
 
 void Keeper::send_away_due(Step& step) {
-    for (const Holding& holding :
-         store_.rows<Holding>("SELECT * FROM holdings WHERE due <= ? ORDER BY due LIMIT ?", step.now, Step::max_rows)) {
-        if (holding.state == "running") {
-            store_.run("UPDATE holdings SET due = NULL, recall = iif(recall = '', 'expired', recall) WHERE id = ?",
-                       holding.id);
-            step.effects.stops.emplace_back(
-                holding.id, holding.recall == "evicted" ? Recall::Reason::evicted : Recall::Reason::cancelled);
-        } else if (!step.is_full()) {
-            if (auto bundle = bundle_of(step, holding)) send_away(step, holding, std::move(*bundle));
-        }
+    for (const HoldingId id : store_.column<HoldingId>("SELECT id FROM holdings WHERE due <= ? ORDER BY due LIMIT ?",
+                                                       step.now, Step::max_rows))
+        if (!attempt_on(step, id, [&](const Holding& holding) { turn_out(step, holding); }))
+            store_.run("UPDATE holdings SET due = ? WHERE id = ?", step.now + Step::retry_interval, id);
+}
+
+void Keeper::turn_out(Step& step, const Holding& holding) {
+    if (holding.state == "running") {
+        store_.run("UPDATE holdings SET due = NULL, recall = iif(recall = '', 'expired', recall) WHERE id = ?",
+                   holding.id);
+        step.effects.stops.emplace_back(
+            holding.id, holding.recall == "evicted" ? Recall::Reason::evicted : Recall::Reason::cancelled);
+    } else if (!step.is_full()) {
+        if (auto bundle = bundle_of(step, holding)) send_away(step, holding, std::move(*bundle));
     }
 }
 
@@ -149,11 +158,12 @@ void Keeper::refuse(Step& step, const Holding& holding, agent::Bundle bundle, ag
 
 Effects Keeper::save(HoldingId id, Bytes checkpoint, uint64_t spent, Time now) {
     return take_step(store_, now, [&](Step& step) {
-        Holding holding = holding_with(store_, id);
-        store_.run("UPDATE holdings SET checkpoint = ?, saved = ? WHERE id = ?",
-                   store_.wrap(holding.journey, checkpoint), now, id);
-        bill_up_to(step, holding, spent);
-        forget_taken_messages(store_, holding.journey);
+        attempt_on(step, id, [&](Holding holding) {
+            store_.run("UPDATE holdings SET checkpoint = ?, saved = ? WHERE id = ?",
+                       store_.wrap(holding.journey, checkpoint), now, id);
+            bill_up_to(step, holding, spent);
+            forget_taken_messages(store_, holding.journey);
+        });
     });
 }
 
@@ -162,26 +172,30 @@ Effects Keeper::finish(HoldingId id, const VisitResult& result, Time now) {
     if (result.is_suspended)
         return take_step(store_, now, [&](Step& step) {
             store_.run("UPDATE holdings SET state = 'waiting', due = iif(recall = '', due, 0) WHERE id = ?", id);
-            step.log("suspended", holding_with(store_, id).journey);
+            step.log("suspended", store_.value<JourneyId>("SELECT journey FROM holdings WHERE id = ?", id));
         });
     return step_with(now, [&](Step& step) {
-        Holding holding = holding_with(store_, id);
-        auto bundle = holding.state == "running" ? bundle_of(step, holding) : std::nullopt;
-        if (!bundle) return;
-        bill_up_to(step, holding, result.spent);
-        forget_taken_messages(store_, holding.journey);
-        const bool is_recalled = !holding.recall.empty() && holding.recall != "evicted";
-        // Whoever has a revoked key is given nothing more.
-        if (holding.recall == "distrusted" || (result.is_refused && is_recalled))
-            return send_away(step, holding, std::move(*bundle));
-        if (result.is_refused) return refuse(step, holding, std::move(*bundle), result.findings);
-
-        Parting parting{Outcome::visited, {agent::Leg{}}, result.findings, result.carried};
-        if (!is_recalled && now < bundle->charter->expires)
-            parting.legs = agent::legs_after(bundle->charter.body, holding.leg, result.choice);
-        leave_in_cabinets(step, result, *parting.findings);
-        depart(step, holding, std::move(*bundle), std::move(parting), settings_.limits.bundle);
+        if (!attempt_on(step, id, [&](Holding holding) { end_visit(step, std::move(holding), result); }))
+            note_crash(id);
     });
+}
+
+void Keeper::end_visit(Step& step, Holding holding, const VisitResult& result) {
+    auto bundle = holding.state == "running" ? bundle_of(step, holding) : std::nullopt;
+    if (!bundle) return;
+    bill_up_to(step, holding, result.spent);
+    forget_taken_messages(store_, holding.journey);
+    const bool is_recalled = !holding.recall.empty() && holding.recall != "evicted";
+    // Whoever has a revoked key is given nothing more.
+    if (holding.recall == "distrusted" || (result.is_refused && is_recalled))
+        return send_away(step, holding, std::move(*bundle));
+    if (result.is_refused) return refuse(step, holding, std::move(*bundle), result.findings);
+
+    Parting parting{Outcome::visited, {agent::Leg{}}, result.findings, result.carried};
+    if (!is_recalled && step.now < bundle->charter->expires)
+        parting.legs = agent::legs_after(bundle->charter.body, holding.leg, result.choice);
+    leave_in_cabinets(step, result, *parting.findings);
+    depart(step, holding, std::move(*bundle), std::move(parting), settings_.limits.bundle);
 }
 
 void Keeper::leave_in_cabinets(Step& step, const VisitResult& result, agent::Findings& findings) {

@@ -14,6 +14,19 @@ struct Unthanked {
     WEIR_FIELDS(id, journey, sender, recipient, parcel, tries)
 };
 
+void resend(Step& step, const Unthanked& mail) {
+    const auto content = step.store.unwrap(mail.journey, mail.parcel);
+    if (!content) {
+        step.store.run("DELETE FROM outbox WHERE id = ?", mail.id);
+        return step.log("damaged", mail.journey);
+    }
+    step.bytes_read += content->size();
+    step.send(mail.sender, mail.recipient, agent::decode_own<Letter::Content>(*content, step.store.name()),
+              mail.tries == 0 ? fresh_id() : mail.id);
+    step.store.run("UPDATE outbox SET tries = tries + 1, asked = ?, due = ? WHERE id = ?", step.now,
+                   step.now + back_off(mail.tries + 1), mail.id);
+}
+
 }  // namespace
 
 Duration back_off(uint32_t tries) {
@@ -50,20 +63,9 @@ void hear(Step& step, const PublicKey& sender, const Thanks& thanks) {
 void resend_due(Step& step) {
     for (const Unthanked& mail : step.store.rows<Unthanked>(
              "SELECT id, journey, sender, recipient, parcel, tries FROM outbox WHERE due <= ? ORDER BY due LIMIT ?",
-             step.now, Step::max_rows)) {
-        if (step.is_full()) return;
-        const auto content = step.store.unwrap(mail.journey, mail.parcel);
-        if (!content) {
-            step.store.run("DELETE FROM outbox WHERE id = ?", mail.id);
-            step.log("damaged", mail.journey);
-            continue;
-        }
-        step.bytes_read += content->size();
-        step.send(mail.sender, mail.recipient, agent::decode_own<Letter::Content>(*content, step.store.name()),
-                  mail.tries == 0 ? fresh_id() : mail.id);
-        step.store.run("UPDATE outbox SET tries = tries + 1, asked = ?, due = ? WHERE id = ?", step.now,
-                       step.now + back_off(mail.tries + 1), mail.id);
-    }
+             step.now, Step::max_rows))
+        if (!step.is_full() && !step.attempt(mail.journey, [&] { resend(step, mail); }))
+            step.store.run("UPDATE outbox SET due = ? WHERE id = ?", step.now + Step::retry_interval, mail.id);
 }
 
 void prompt(Step& step, const JourneyId& journey, const PublicKey& recipient) {

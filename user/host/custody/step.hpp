@@ -56,6 +56,8 @@ struct Step {
     /// A step that has more to do than this leaves the rest to the next.
     static constexpr size_t max_rows = 32;
     static constexpr size_t max_bytes = 16 << 20;
+    /// For what `attempt` could not do.
+    static constexpr Duration retry_interval = std::chrono::minutes(1);
 
     Store& store;
     Time now;
@@ -63,6 +65,10 @@ struct Step {
     size_t bytes_read = 0;
 
     bool is_full() const { return bytes_read >= max_bytes; }
+
+    /// Does a part that concerns one agent or one letter, which must not be able to hold up the rest. If that throws
+    /// anything but a `StoreFailure`, it is undone and logged, and this returns false.
+    bool attempt(const std::optional<JourneyId>& journey, const std::function<void()>& part);
 
     void send(const PublicKey& from, const PublicKey& to, Letter::Content content, const Digest& id = fresh_id()) {
         effects.letters.push_back({from, to, id, [content = std::move(content)] { return content; }});
@@ -76,12 +82,6 @@ struct Step {
 };
 
 /// If it throws, nothing has changed.
-inline Effects take_step(Store& store, Time now, const std::function<void(Step&)>& body) {
-    Database::Transaction transaction(store);
-    Step step{store, now};
-    body(step);
-    transaction.commit();
-    return std::move(step.effects);
-}
+Effects take_step(Store& store, Time now, const std::function<void(Step&)>& body);
 
 }  // namespace weir::host

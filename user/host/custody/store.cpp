@@ -104,6 +104,7 @@ void check_store_version(Database& database) {
                     fmt::format("it is a store of version {}, and this weir reads version {}", found, store_version),
                     found > store_version ? "upgrade weir" : "");
     database.run_script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216");
+    database.run_script("PRAGMA temp_store = MEMORY");  // Savepoints would otherwise spill into files.
 }
 
 void lay_out(Store& store) {
