@@ -132,6 +132,7 @@ public:
     /// Throws an `Error` with the place and the offset, unless `holds`.
     void require(bool holds, std::string_view cause) const;
     void finish() const { require(rest_.empty(), "something follows its end"); }
+    size_t memory_left() const { return memory_left_; }
 
 private:
     /// A few can be added, and then counted in nanoseconds, without overflow. It is the year 2109.
@@ -194,6 +195,15 @@ Value decode(Bytes bytes, std::string_view place) {
 template <class Value>
 Value decode_own(Bytes bytes, std::string_view place) {
     return decode_within<Value>(SIZE_MAX, bytes, place);
+}
+
+/// What its lists and texts will take, once it is decoded.
+template <class Value>
+size_t memory_to_decode(Bytes own) {
+    wire::Reader reader(own, "a record", SIZE_MAX);
+    Value value{};
+    reader.take(value);
+    return SIZE_MAX - reader.memory_left();
 }
 
 /// What starts a file or a letter, so that one kind is never read as another, nor one version as another.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/support/test.hpp"
+#include "tests/user/host/inn.hpp"
 #include "tests/user/host/simulation.hpp"
 #include "user/agent/route.hpp"
 
@@ -197,6 +198,28 @@ void no_receipt_spoils_a_returned_file() {
     expect_equal(format.read<agent::Dossier>(format.write(fleet.dossier(journey)), "it").receipts.size(), 0U);
 }
 
+void evidence_is_held_to_what_the_agent_can_bring() {
+    Simulation fleet;
+    const auto room_after = [&](const agent::JourneyId& journey, uint64_t used) {
+        agent::Bundle bundle = fleet.dossier(journey).sent;
+        const auto send_home = [&] {
+            bundle.state.salt = agent::random_nonce();
+            fleet.post_bundle(fleet.key("b"), fleet.owner.public_key(), bundle);
+            fleet.run_for(2ms);
+        };
+        for (uint32_t map = 0; map < 1000; ++map) bundle.state.maps[map];
+        send_home();
+        expect(fleet.desk_store.number("SELECT min(size) FROM evidence") > 50'000, "3 KB to count as what they take");
+        fleet.desk_store.run("UPDATE evidence SET size = ? WHERE journey = ?", used, journey);
+        send_home();
+        return fleet.dossier(journey).homecomings.size() == 2;
+    };
+    const agent::Bundle small = fleet.packed(a_b_c), talkative = fleet.pack(a_b_c, visits::guest_source);
+    expect(room_after(fleet.send(small), 63 << 20) && !room_after(fleet.send(small), 64 << 20), "64 MiB for counters");
+    expect(room_after(fleet.send(talkative), 1000 << 20) && !room_after(fleet.send(talkative), 1 << 30),
+           "1 GiB for events");
+}
+
 void no_charter_stops_a_host() {
     Simulation fleet;
     agent::Bundle packed = fleet.packed(only_a);
@@ -267,6 +290,7 @@ const Suite dishonesty_suite("custody: dishonesty", []() -> Cases {
             {"the host of a detour sends rubbish home", a_missing_detour_is_missed},
             {"a homecoming that is dear to decode", no_homecoming_spoils_a_dossier},
             {"receipts that are dear to decode", no_receipt_spoils_a_returned_file},
+            {"a host sends far too much home", evidence_is_held_to_what_the_agent_can_bring},
             {"a charter that is dear to decode", no_charter_stops_a_host},
             {"an owner leaves large charters behind", no_owner_fills_the_store},
             {"an owner sends many messages", no_owner_displaces_a_message}};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "user/agent/chain.hpp"
+#include "user/agent/images.hpp"
 #include "user/host/custody/guard.hpp"
 #include "user/host/custody/outbox.hpp"
 #include "vm/base/error.hpp"
@@ -19,6 +20,25 @@ bool is_rejection(const SignedStatement& statement) { return statement->kind == 
 /// One that names more hosts than there are is of no use as evidence, and takes far more memory than bytes.
 bool is_in_proportion(const agent::Link& link, const agent::Bundle& sent) {
     return link.entry->next.size() <= sent.charter->hosts.size();
+}
+
+constexpr uint64_t least_room = agent::max_bundle_size, most_room = 1 << 30;
+
+/// For one host's evidence, all of which `collect` loads. It is in proportion to what the agent can bring home.
+uint64_t room_for_evidence(const agent::Bundle& sent) {
+    // Each ballot and each fork can come home by itself, and a visit's findings can have its state twice.
+    constexpr uint64_t copies = 32, most_of_a_visit = agent::max_bundle_size / 2;
+    const agent::Charter& charter = sent.charter.body;
+    const agent::Cargo cargo = agent::read_code(sent.cargo, charter);
+    uint64_t of_a_visit = 0, visits = 0;
+    for (size_t index = 0; const MapSpec& map : cargo.maps())
+        if (charter.maps[index++].role != agent::MapTerms::Role::local)
+            of_a_visit = saturated_sum(of_a_visit, carries_events(map) ? most_of_a_visit : agent::largest_image(map));
+    for (const agent::Stage& stage : charter.stages)
+        visits += stage.kind == agent::Stage::Kind::vote ? stage.hosts.size()
+                  : cargo.can_steer()                    ? 1 + agent::max_detours
+                                                         : 1;
+    return std::clamp(copies * visits * std::min(of_a_visit, most_of_a_visit), least_room, most_room);
 }
 
 /// A host's latest answer is kept, and its latest rejection of each kind from each party. Anyone who knows the journey
@@ -127,16 +147,17 @@ const agent::Bundle* Desk::sent(const JourneyId& journey, const PublicKey* party
 /// the sender must not be told that it can drop its copy.
 bool Desk::keep(const JourneyId& journey, const PublicKey& sender, const Digest& id, const Evidence& evidence,
                 Time time) {
-    constexpr uint64_t max_count = 16384, max_bytes = 1 << 30;
+    constexpr uint64_t max_count = 16384;
     store_.run("DELETE FROM evidence WHERE journey = ? AND sender = ? AND id = ? AND time < ?", journey, sender, id,
                time);
-    const auto [is_kept, is_full] = *store_.row<std::tuple<bool, bool>>(
-        "SELECT max(id = ?), count(*) >= ? OR sum(size) >= ? FROM evidence WHERE journey = ? AND sender = ?", id,
-        max_count, max_bytes, journey, sender);
-    if (is_kept || is_full) return is_kept;
+    const auto [is_kept, count, size] = *store_.row<std::tuple<bool, uint64_t, uint64_t>>(
+        "SELECT max(id = ?), count(*), sum(size) FROM evidence WHERE journey = ? AND sender = ?", id, journey, sender);
+    if (is_kept) return true;
+    if (count >= max_count || (size >= least_room && size >= room_for_evidence(*sent(journey)))) return false;
     const Blob plain = agent::encode(evidence);
+    const size_t memory = std::max(plain.size(), agent::memory_to_decode<Evidence>(plain));
     store_.run("INSERT INTO evidence (journey, sender, id, time, size, parcel) VALUES (?, ?, ?, ?, ?, ?)", journey,
-               sender, id, time, plain.size(), store_.wrap(journey, plain));
+               sender, id, time, memory, store_.wrap(journey, plain));
     return true;
 }
 
