@@ -21,7 +21,9 @@ struct alarm { __u32 code; };
 MAP(total, BPF_MAP_TYPE_ARRAY, 1, __u64);
 MAP(hops, BPF_MAP_TYPE_ARRAY, 1, __u64);
 MAP(sizes, BPF_MAP_TYPE_HASH, 64, struct size);
-struct { __uint(type, BPF_MAP_TYPE_RINGBUF); __uint(max_entries, 4096); __type(value, struct alarm); } alarms SEC(".maps");
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF); __uint(max_entries, 4096); __type(value, struct alarm);
+} alarms SEC(".maps");
 
 SEC("xdp")
 int count(struct xdp_md* context) {

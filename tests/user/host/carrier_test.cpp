@@ -83,7 +83,8 @@ void a_spool_touches_only_letters() {
     const auto carrier = host::open_carrier({scratch / "spool"}, {own});
     const auto script = fmt::format(R"(mkdir -m 775 spool private; echo secret >private/file; cd spool
         ln -s ../private {}; mkdir {}; cd $_; name=$(printf %063d 0); echo >notes
-        ln -s ../../private/file ${{name}}1; mkfifo ${{name}}2; truncate -s {} ${{name}}3; touch -d yesterday .draft-1)",
+        ln -s ../../private/file ${{name}}1; mkfifo ${{name}}2
+        truncate -s {} ${{name}}3; touch -d yesterday .draft-1)",
                                     agent::hex(other.bytes), agent::hex(own.bytes), agent::max_letter_size + 1);
     expect_equal(scratch.run(script).err, "");
     mail(*carrier, own, "real");
@@ -121,13 +122,14 @@ host::CarrierSettings carrier_in(std::string_view text, const std::filesystem::p
 void a_broker_and_its_clients_prove_themselves() {
     const Scratch scratch;
     const Finished made = scratch.run(R"(set -e
-        make() { name=$1; shift; openssl req -x509 -newkey ed25519 -nodes -subj /CN=$name -keyout $name.key -out $name.pem "$@"; }
+        make() { openssl req -x509 -newkey ed25519 -nodes -subj /CN=$1 -keyout $1.key -out $1.pem "${@:2}"; }
         make authority; make stranger
         for name in localhost client; do make $name -CA authority.pem -CAkey authority.key; done
         printf 'sesame\r\n' >password; echo wrong >guess)");
     expect_equal(made.status, 0, made.err);
     const process::Broker broker(scratch / "broker", fmt::format(R"(authorization {{ user: web1, password: sesame }}
-        tls {{ cert_file: "{0}localhost.pem", key_file: "{0}localhost.key", ca_file: "{0}authority.pem", verify: true }})",
+        tls {{ cert_file: "{0}localhost.pem", key_file: "{0}localhost.key"
+              ca_file: "{0}authority.pem", verify: true }})",
                                                                  (scratch / "").string()));
     const auto send_with = [&](std::string_view server, std::string_view authority, std::string_view certificate,
                                std::string_view password) {

@@ -41,6 +41,27 @@ void counts_at_a_hook() {
     expect_equal(counts_in(inn.visit(passed_on(first, result, fleet)).carried, first, "trip"), "0=8");
 }
 
+void counts_in_a_cgroup() {
+    const Site site;
+    const Cgroup cgroup(site);
+    for (const char* direction : {"ingress", "egress"}) {
+        Inn inn({}, {}, "hooks = ['cgroup']\nactions = ['observe']");
+        const std::string offer = fmt::format("web = {{ cgroup = '{}', direction = '{}' }}", cgroup.path(), direction);
+        inn.traffic = host::traffic_from(Setting::parse(offer, "host.toml"), {});
+        inn.checkpoint_interval = {};
+        size_t arrived = 0;
+        inn.on_save = [&] {
+            if (inn.checkpoints.size() == 1) arrived = cgroup.echo(udp_frames({60, 70, 80}));
+        };
+        const agent::Bundle bundle =
+            Fleet().launch("filter = 'udp port 9'\nhook = 'cgroup'\nitinerary = ['a']\nstay.packets = 3");
+        const host::VisitResult result = inn.visit(bundle);
+        expect_ending(result, agent::Findings::Ending::stayed);
+        expect_equal(counts_in(result.findings.results, bundle, "matches"), "0=3");
+        expect_equal(arrived, 3U, "the packets that arrive");
+    }
+}
+
 void resumes_at_a_hook() {
     const Site site;
     LiveInn inn(site, datagrams({60, 60, 60}));
@@ -94,6 +115,7 @@ void fails_without_its_interface() {
 
 const Suite visit_live_suite("user/host/visit-live", [] {
     return Cases{{"counts at a hook", counts_at_a_hook},
+                 {"counts in a cgroup", counts_in_a_cgroup},
                  {"leaves nothing behind", leaves_nothing_behind},
                  {"counts just the packets that it ran", counts_just_the_packets_that_it_ran},
                  {"resumes at a hook", resumes_at_a_hook},
