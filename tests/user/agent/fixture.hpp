@@ -7,7 +7,7 @@
 #include "tests/support/process.hpp"
 #include "user/agent/cargo.hpp"
 #include "user/agent/key_file.hpp"
-#include "user/agent/pack.hpp"
+#include "user/agent/packing/pack.hpp"
 
 namespace weir::test {
 

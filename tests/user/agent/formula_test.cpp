@@ -3,7 +3,7 @@
 
 #include "tests/support/test.hpp"
 #include "tests/user/agent/fixture.hpp"
-#include "user/agent/evaluation.hpp"
+#include "user/agent/assertions/evaluation.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::test {

@@ -1,7 +1,7 @@
 // Assertions at real hosts, and at doubles that take a real visit and then misbehave.
 #include "tests/user/attach/site.hpp"
 #include "tests/user/host/inn.hpp"
-#include "user/agent/evaluation.hpp"
+#include "user/agent/assertions/evaluation.hpp"
 
 namespace weir::test::visits {
 namespace asserting {

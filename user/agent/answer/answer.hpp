@@ -1,7 +1,7 @@
 // From all that an owner has heard of a journey to a judged and merged answer. docs/answers.md has the rules.
 #pragma once
 
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 #include "user/agent/dossier.hpp"
 
 namespace weir::agent {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "user/agent/evaluation.hpp"
+#include "user/agent/assertions/evaluation.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/policy/setting.hpp"
 #include "vm/base/error.hpp"

@@ -1,7 +1,7 @@
 // What an owner expects to hear. It travels in the charter, sealed to the owner, so no host can fit a lie to it.
 #pragma once
 
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 
 namespace weir::agent {
 

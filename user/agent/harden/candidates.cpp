@@ -7,7 +7,7 @@
 
 #include "user/agent/admit.hpp"
 #include "user/agent/images.hpp"
-#include "user/agent/numbers.hpp"
+#include "user/agent/packing/numbers.hpp"
 #include "user/hook/helper_calls.hpp"
 
 namespace weir::agent::harden {

@@ -1,8 +1,8 @@
 #include "user/agent/harden/subject.hpp"
 
-#include "user/agent/lading.hpp"
-#include "user/agent/map_terms.hpp"
-#include "user/agent/pack.hpp"
+#include "user/agent/packing/lading.hpp"
+#include "user/agent/packing/map_terms.hpp"
+#include "user/agent/packing/pack.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::agent::harden {

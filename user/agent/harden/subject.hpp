@@ -2,9 +2,9 @@
 #pragma once
 
 #include "user/agent/admit.hpp"
-#include "user/agent/assertions.hpp"
-#include "user/agent/manifest.hpp"
-#include "user/agent/witness.hpp"
+#include "user/agent/assertions/assertions.hpp"
+#include "user/agent/assertions/witness.hpp"
+#include "user/agent/packing/manifest.hpp"
 
 namespace weir::agent::harden {
 

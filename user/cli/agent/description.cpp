@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "user/agent/chain.hpp"
-#include "user/agent/map_terms.hpp"
-#include "user/agent/numbers.hpp"
+#include "user/agent/packing/map_terms.hpp"
+#include "user/agent/packing/numbers.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/agent/wording.hpp"
 #include "user/policy/policy_file.hpp"

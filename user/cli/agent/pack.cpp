@@ -1,5 +1,5 @@
 // `weir-agent pack`.
-#include "user/agent/pack.hpp"
+#include "user/agent/packing/pack.hpp"
 
 #include <fmt/core.h>
 

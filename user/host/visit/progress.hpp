@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 
 namespace weir::host::visiting {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/agent/cargo.hpp"
-#include "user/agent/manifest.hpp"
+#include "user/agent/packing/manifest.hpp"
 
 namespace weir::agent {
 

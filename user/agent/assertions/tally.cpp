@@ -1,4 +1,4 @@
-#include "user/agent/tally.hpp"
+#include "user/agent/assertions/tally.hpp"
 
 #include <fmt/core.h>
 #include <linux/bpf.h>

@@ -1,8 +1,8 @@
 // What the names in a formula stand for.
 #pragma once
 
-#include "user/agent/assertions.hpp"
-#include "user/agent/formula_tokens.hpp"
+#include "user/agent/assertions/assertions.hpp"
+#include "user/agent/assertions/formula_tokens.hpp"
 
 namespace weir::agent {
 

@@ -1,11 +1,11 @@
-#include "user/agent/rendezvous.hpp"
+#include "user/agent/packing/rendezvous.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "user/agent/itinerary.hpp"
 #include "user/agent/limits.hpp"
+#include "user/agent/packing/itinerary.hpp"
 #include "user/agent/quantities.hpp"
 
 namespace weir::agent {

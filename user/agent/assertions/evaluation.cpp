@@ -1,4 +1,4 @@
-#include "user/agent/evaluation.hpp"
+#include "user/agent/assertions/evaluation.hpp"
 
 #include <fmt/format.h>
 

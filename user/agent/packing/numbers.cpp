@@ -1,4 +1,4 @@
-#include "user/agent/numbers.hpp"
+#include "user/agent/packing/numbers.hpp"
 
 #include <fmt/core.h>
 

@@ -1,11 +1,11 @@
-#include "user/agent/formula_names.hpp"
+#include "user/agent/assertions/formula_names.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 
-#include "user/agent/tally.hpp"
+#include "user/agent/assertions/tally.hpp"
 #include "user/object/field.hpp"
 #include "user/policy/setting.hpp"
 

@@ -1,4 +1,4 @@
-#include "user/agent/itinerary.hpp"
+#include "user/agent/packing/itinerary.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "user/agent/pack.hpp"
+#include "user/agent/packing/pack.hpp"
 
 #include <fmt/core.h>
 
@@ -7,12 +7,12 @@
 
 #include "user/agent/admit.hpp"
 #include "user/agent/answer/oracle.hpp"
-#include "user/agent/lading.hpp"
+#include "user/agent/assertions/witness.hpp"
 #include "user/agent/limits.hpp"
-#include "user/agent/map_terms.hpp"
-#include "user/agent/means.hpp"
-#include "user/agent/rendezvous.hpp"
-#include "user/agent/witness.hpp"
+#include "user/agent/packing/lading.hpp"
+#include "user/agent/packing/map_terms.hpp"
+#include "user/agent/packing/means.hpp"
+#include "user/agent/packing/rendezvous.hpp"
 #include "user/policy/policy_file.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/base/error.hpp"

@@ -1,4 +1,4 @@
-#include "user/agent/map_terms.hpp"
+#include "user/agent/packing/map_terms.hpp"
 
 #include <fmt/core.h>
 #include <linux/bpf.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "user/agent/images.hpp"
-#include "user/agent/numbers.hpp"
+#include "user/agent/packing/numbers.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/object/values.hpp"
 #include "vm/base/error.hpp"

@@ -1,14 +1,14 @@
-#include "user/agent/manifest.hpp"
+#include "user/agent/packing/manifest.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "user/agent/itinerary.hpp"
 #include "user/agent/limits.hpp"
-#include "user/agent/means.hpp"
+#include "user/agent/packing/itinerary.hpp"
+#include "user/agent/packing/means.hpp"
+#include "user/agent/packing/rendezvous.hpp"
 #include "user/agent/quantities.hpp"
-#include "user/agent/rendezvous.hpp"
 
 namespace weir::agent {
 namespace {

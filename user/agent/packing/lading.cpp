@@ -1,11 +1,11 @@
-#include "user/agent/lading.hpp"
+#include "user/agent/packing/lading.hpp"
 
 #include <bpf/btf.h>
 #include <fmt/core.h>
 #include <linux/bpf.h>
 
 #include "user/agent/admit.hpp"
-#include "user/agent/map_terms.hpp"
+#include "user/agent/packing/map_terms.hpp"
 #include "user/attach/generated.hpp"
 #include "user/filter/expression.hpp"
 #include "user/object/bare_types.hpp"

@@ -1,10 +1,10 @@
-#include "user/agent/witness.hpp"
+#include "user/agent/assertions/witness.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "user/agent/formula_tokens.hpp"
+#include "user/agent/assertions/formula_tokens.hpp"
 #include "user/object/assertion_records.hpp"
 #include "user/object/pipeline_code.hpp"
 #include "vm/base/error.hpp"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 #include "user/agent/quantities.hpp"
 #include "user/object/assertion_records.hpp"
 #include "vm/base/error.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "user/agent/formula_names.hpp"
-#include "user/agent/tally.hpp"
+#include "user/agent/assertions/formula_names.hpp"
+#include "user/agent/assertions/tally.hpp"
 #include "user/policy/setting.hpp"
 
 namespace weir::agent {

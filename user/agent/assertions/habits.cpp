@@ -1,4 +1,4 @@
-#include "user/agent/habits.hpp"
+#include "user/agent/assertions/habits.hpp"
 
 #include <fmt/core.h>
 #include <linux/bpf.h>

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "user/agent/evaluation.hpp"
-#include "user/agent/tally.hpp"
+#include "user/agent/assertions/evaluation.hpp"
+#include "user/agent/assertions/tally.hpp"
 #include "user/object/assertion_records.hpp"
 #include "user/object/values.hpp"
 #include "vm/base/error.hpp"

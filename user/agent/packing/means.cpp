@@ -1,4 +1,4 @@
-#include "user/agent/means.hpp"
+#include "user/agent/packing/means.hpp"
 
 #include <algorithm>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include "user/agent/formula_tokens.hpp"
+#include "user/agent/assertions/formula_tokens.hpp"
 
 #include <fmt/core.h>
 

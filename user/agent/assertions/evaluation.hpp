@@ -1,7 +1,7 @@
 // What the parts that run and review a `Formula` share.
 #pragma once
 
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 
 namespace weir::agent {
 

@@ -1,7 +1,7 @@
 // The map in which an agent counts its own runs and updates, and the code that keeps it.
 #pragma once
 
-#include "user/agent/habits.hpp"
+#include "user/agent/assertions/habits.hpp"
 #include "user/agent/state.hpp"
 
 namespace weir::agent {

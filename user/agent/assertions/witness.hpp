@@ -4,8 +4,8 @@
 // program, which sees each packet after the first and keeps its own copy of each map that it changes.
 #pragma once
 
-#include "user/agent/assertions.hpp"
-#include "user/agent/tally.hpp"
+#include "user/agent/assertions/assertions.hpp"
+#include "user/agent/assertions/tally.hpp"
 
 namespace weir::agent {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "user/agent/evaluation.hpp"
+#include "user/agent/assertions/evaluation.hpp"
 
 namespace weir::agent {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "user/agent/bundle.hpp"
 #include "user/agent/cargo.hpp"
-#include "user/agent/manifest.hpp"
+#include "user/agent/packing/manifest.hpp"
 
 namespace weir::agent {
 
