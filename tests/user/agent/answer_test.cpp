@@ -223,6 +223,19 @@ std::vector<Story> oracle_stories() {
          true,
          0x11,
          {{"b", corroborated}, {"c", corroborated}}},
+        {"a detour from a rendezvous is checked like any stay",
+         R"(itinerary = ["a", "b"]
+            oracle.each = "sum(total) == visit.packets")",
+         [](ScriptedFleet& fleet) {
+             meet_at_the_end(fleet);
+             fleet["b"].choice = {agent::Choice::Kind::go_to, {fleet.index_of("a")}};
+             fleet["a"].lie = [&fleet](Draft& draft) {
+                 if (draft.entry.leg.stage == 1) inflate(fleet, draft);
+             };
+         },
+         false,
+         0x1,
+         {{"a", suspect}, {"b", tampering}}},
         {"a rendezvous whose outcomes differ",
          two_places,
          [](ScriptedFleet& fleet) { meet_at_the_end(fleet), lying("b", inflate)(fleet); },

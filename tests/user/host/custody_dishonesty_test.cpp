@@ -1,10 +1,7 @@
 // What a dishonest host, owner or broker must not be able to do to the honest ones.
 
-#include <algorithm>
-
-#include "tests/support/test.hpp"
 #include "tests/user/host/inn.hpp"
-#include "tests/user/host/simulation.hpp"
+#include "tests/user/host/journey_checks.hpp"
 #include "user/agent/route.hpp"
 
 namespace weir::test::custody_dishonesty {
@@ -19,8 +16,7 @@ const std::string voted = R"(itinerary = [{ vote = ["a", "b", "c"] }, "d"])";
 constexpr std::string_view blameless = "no evidence of tampering";
 
 std::string_view verdict_on(const agent::Answer& answer, const std::string& host) {
-    const auto& hosts = answer.charter.hosts;
-    return name_of(answer.hosts.at(std::ranges::find(hosts, host, &agent::Destination::name) - hosts.begin()).standing);
+    return name_of(custody::standing_of(answer, host));
 }
 
 void expect_complete(Simulation& fleet, const agent::JourneyId& journey, Place place = Place::current()) {

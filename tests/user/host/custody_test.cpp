@@ -204,8 +204,6 @@ void clones_and_uses_each_standby_once() {
     expect_whole(fleet, journey, 4);
 }
 
-const std::string three_vote = R"(itinerary = [{ vote = ["a", "b", "c"], standby = ["d"] }, "e"])";
-
 void is_cancelled() {
     Simulation fleet;
     const auto running = fleet.send(round_three);

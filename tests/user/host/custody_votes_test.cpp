@@ -6,6 +6,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+const std::string three_vote = R"(itinerary = [{ vote = ["a", "b", "c"], standby = ["d"] }, "e"])";
+
 void lie_at(Simulation& fleet, const std::string& name, uint64_t hops) {
     fleet[name].on_visit = [hops](const host::VisitStart& start, host::VisitResult& result) {
         set_hops(start.bundle.charter.body, result.carried, hops);
