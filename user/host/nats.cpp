@@ -8,6 +8,7 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <sstream>
 
 #include "user/agent/limits.hpp"
 #include "user/capture/input.hpp"
@@ -49,6 +50,49 @@ Bytes bytes_in(const natsMsg* message) {
     return bytes_of(std::string_view(natsMsg_GetData(message), natsMsg_GetDataLength(message)));
 }
 
+struct Credentials {
+    std::string token, seed;
+};
+
+/// The library's own reader takes a carriage return for part of the seed, and an empty file for a login.
+Credentials credentials_in(const std::filesystem::path& path) {
+    constexpr size_t max_size = 1 << 20, seed_size = 58;
+    Credentials found;
+    std::istringstream words(Input(path).read_all(max_size));
+    for (std::string word; words >> word;) {
+        if (word.starts_with("eyJ")) found.token = word;
+        if (word.starts_with("SU") && word.size() == seed_size) found.seed = word;
+    }
+    if (found.token.empty() || found.seed.empty())
+        throw Error(path.string(), "it lacks a user's JWT or seed", "give a .creds file, as nsc writes them");
+    return found;
+}
+
+/// The file is read for each connection, so it can be renewed while a host runs.
+void set_credentials(natsOptions* options, const std::filesystem::path& path) {
+    static constexpr auto with = [](void* file, char** cause, const auto& use) {
+        try {
+            return use(credentials_in(static_cast<const char*>(file)));
+        } catch (const std::exception& error) {
+            *cause = strdup(error.what());
+            return NATS_ERR;
+        }
+    };
+    const auto give_token = [](char** token, char** cause, void* file) {
+        return with(file, cause, [&](const Credentials& own) {
+            *token = strdup(own.token.c_str());
+            return NATS_OK;
+        });
+    };
+    const auto sign = [](char** cause, unsigned char** signature, int* size, const char* nonce, void* file) {
+        return with(file, cause,
+                    [&](const Credentials& own) { return nats_Sign(own.seed.c_str(), nonce, signature, size); });
+    };
+    credentials_in(path);
+    void* const file = const_cast<char*>(path.c_str());
+    check_nats(natsOptions_SetUserCredentialsCallbacks(options, give_token, file, sign, file), path.string());
+}
+
 void set_identity(natsOptions* options, const CarrierSettings& settings) {
     if (!settings.authority.empty())
         check_nats(natsOptions_LoadCATrustedCertificates(options, settings.authority.c_str()),
@@ -57,11 +101,7 @@ void set_identity(natsOptions* options, const CarrierSettings& settings) {
         check_nats(
             natsOptions_LoadCertificatesChain(options, settings.certificate.c_str(), settings.certificate_key.c_str()),
             settings.certificate.string());
-    if (!settings.credentials.empty()) {
-        const Input must_be_readable(settings.credentials);
-        check_nats(natsOptions_SetUserCredentialsFromFiles(options, settings.credentials.c_str(), nullptr),
-                   settings.credentials.string());
-    }
+    if (!settings.credentials.empty()) set_credentials(options, settings.credentials);
     if (!settings.user.empty()) {
         std::string password = Input(settings.password_file).read_all(4096);
         password.erase(password.find_last_not_of("\r\n") + 1);
@@ -69,6 +109,7 @@ void set_identity(natsOptions* options, const CarrierSettings& settings) {
     }
 }
 
+/// They borrow the settings.
 NatsOptions options_for(const CarrierSettings& settings) {
     if (settings.address.find('@') != std::string::npos)
         throw Error("the carrier's address", "it holds a password, which would show in logs",

@@ -1,6 +1,7 @@
 #include "user/host/carrier.hpp"
 
 #include <fmt/ranges.h>
+#include <sodium.h>
 
 #include <ranges>
 #include <thread>
@@ -152,6 +153,86 @@ void a_broker_and_its_clients_prove_themselves() {
     expect_error([&] { mail(*host::open_carrier(careless, {}), new_mailbox(), "hello"); }, "Secure");
 }
 
+/// An operator, an account or a user, as NATS names them.
+class NatsIdentity {
+public:
+    /// `kind` is the letter that starts its name.
+    explicit NatsIdentity(char kind) : kind_((kind - 'A') << 3) {}
+
+    std::string name() const { return encoded({kind_}, key_.public_key().bytes); }
+    std::string seed() const {
+        return encoded({static_cast<uint8_t>(('S' - 'A') << 3 | kind_ >> 5), static_cast<uint8_t>(kind_ << 3)},
+                       key_.seed());
+    }
+
+    std::string token_for(const NatsIdentity& subject, std::string_view claims) const {
+        const std::string body =
+            fmt::format(R"({{"iss":"{}","sub":"{}","nats":{{{},"version":2}}}})", name(), subject.name(), claims);
+        const std::string text =
+            base64(bytes_of(R"({"typ":"JWT","alg":"ed25519-nkey"})")) + '.' + base64(bytes_of(body));
+        agent::Signature signature;
+        const agent::Blob secret = joined({key_.seed().begin(), key_.seed().end()}, key_.public_key().bytes);
+        crypto_sign_detached(signature.data(), nullptr, bytes_of(text).data(), text.size(), secret.data());
+        return text + '.' + base64(signature);
+    }
+
+private:
+    static agent::Blob joined(agent::Blob start, Bytes rest) {
+        start.insert(start.end(), rest.begin(), rest.end());
+        return start;
+    }
+
+    static std::string base64(Bytes bytes) {
+        std::string text(2 * bytes.size(), 0);
+        return sodium_bin2base64(text.data(), text.size(), bytes.data(), bytes.size(),
+                                 sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+    }
+
+    /// Base 32, with a CRC-16.
+    static std::string encoded(agent::Blob prefix, Bytes key) {
+        agent::Blob bytes = joined(std::move(prefix), key);
+        uint16_t crc = 0;
+        for (const uint8_t byte : bytes)
+            for (int bit = 7; bit >= 0; --bit) crc = crc << 1 ^ ((crc >> 15 ^ byte >> bit) & 1 ? 0x1021 : 0);
+        bytes.insert(bytes.end(), {static_cast<uint8_t>(crc), static_cast<uint8_t>(crc >> 8), 0});
+        std::string text;
+        for (size_t bit = 0; bit < 8 * (bytes.size() - 1); bit += 5)
+            text +=
+                "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[load_big_endian<uint16_t>(&bytes[bit / 8]) >> (11 - bit % 8) & 31];
+        return text;
+    }
+
+    agent::SecretKey key_ = agent::SecretKey::generate();
+    uint8_t kind_;
+};
+
+void a_client_logs_in_with_credentials() {
+    const NatsIdentity boss('O'), system('A'), account('A'), user('U'), other('U');
+    const Scratch scratch;
+    scratch.run("openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout key -out certificate");
+    const std::string unlimited = R"("subs":-1,"data":-1,"payload":-1)";
+    const std::string terms = R"("type":"account","limits":{"conn":-1,"disk_storage":-1,)" + unlimited + '}';
+    const process::Broker broker(
+        scratch / "broker",
+        fmt::format(R"(tls {{ cert_file: "{0}certificate", key_file: "{0}key" }}
+        operator: "{1}", resolver: MEMORY, system_account: {2}, resolver_preload: {{ {2}: "{3}", {4}: "{5}" }})",
+                    (scratch / "").string(), boss.token_for(boss, R"("type":"operator")"), system.name(),
+                    boss.token_for(system, R"("type":"account")"), account.name(), boss.token_for(account, terms)));
+    const auto send_with = [&](std::string_view seed) {
+        scratch.write("creds",
+                      fmt::format("-----BEGIN NATS USER JWT-----\r\n{}\r\n------END NATS USER JWT------\r\n\r\n"
+                                  "-----BEGIN USER NKEY SEED-----\r\n{}\r\n------END USER NKEY SEED------\r\n",
+                                  account.token_for(user, R"("type":"user",)" + unlimited), seed));
+        const host::CarrierSettings settings{.address = broker.address("tls://localhost"),
+                                             .authority = scratch / "certificate",
+                                             .credentials = scratch / "creds"};
+        mail(*host::open_carrier(settings, {}), new_mailbox(), "hello");
+    };
+    send_with(user.seed());
+    expect_error([&] { send_with(other.seed()); }, "Authorization");
+    expect_error([&] { send_with(""); }, "creds: it lacks a user's JWT or seed");
+}
+
 void carriers_are_read_from_settings() {
     expect_equal(carrier_in("carrier = 'spool'").address, "/etc/spool");
     expect_equal(carrier_in("carrier = { address = 'tls://a:1', replicas = 3 }").replicas, 3);
@@ -193,6 +274,7 @@ const Suite carrier_suite("user/host/carrier", [] {
                  {"a spool touches only letters", a_spool_touches_only_letters},
                  {"a broker carries, and may die", a_broker_carries_and_may_die},
                  {"a broker and its clients prove themselves", a_broker_and_its_clients_prove_themselves},
+                 {"a client logs in with credentials", a_client_logs_in_with_credentials},
                  {"carriers are read from settings", carriers_are_read_from_settings},
                  {"chunks are joined in any order", chunks_are_joined_in_any_order},
                  {"unfinished letters are forgotten", unfinished_letters_are_forgotten}};
