@@ -55,14 +55,24 @@ public:
         return admitted;
     }
 
-    /// What the programs that take packets need, and the aides' helpers.
+    /// What the programs that take packets need, with the aides' helpers and the maps that those make secret.
     Policy needs(const AdmissionOptions& options) const {
         auto outcome = least_policy(entries_, {std::nullopt, false, options});
         if (const auto* denial = std::get_if<Denial>(&outcome)) throw in_cargo(*denial);
         Policy policy = std::get<Policy>(std::move(outcome));
-        for (const JudgedAide& judged : judge_aides(cargo_, terms_, {}, options.prover))
+        Policy lenient;
+        std::vector<Labels> labels;
+        for (const MapTerms& map : terms_) {
+            lenient.held.insert(map.name);
+            labels.push_back(policy.held.contains(map.name) ? secret_label : 0);
+        }
+        for (const JudgedAide& judged : judge_aides(cargo_, terms_, {}, options.prover)) {
             for (const Instruction& instruction : judged.aide.program.code())
                 if (const Helper* helper = helper_called(instruction)) policy.helpers->emplace(helper->name);
+            if (judged.aide.phase != Phase::arrival) judged.spread(labels, lenient);
+        }
+        for (MapIndex index = 0; index < terms_.size(); ++index)
+            if (labels[index] & secret_label) policy.held.insert(terms_[index].name);
         return policy;
     }
 
@@ -136,12 +146,7 @@ std::variant<Admitted, Denial> admit_cargo(const Cargo& cargo, std::span<const M
 
 std::variant<Policy, Denial> least_permits(const Cargo& cargo, std::span<const MapTerms> maps,
                                            const AdmissionOptions& options) try {
-    Policy policy = CargoAdmitter(cargo, maps, {}).needs(options);
-    for (const MapTerms& map : maps) policy.held.insert(map.name);
-    const Admitted admitted = CargoAdmitter(cargo, maps, policy).admit(options);
-    for (MapIndex index = 0; index < maps.size(); ++index)
-        if (!admitted.is_secret(index)) policy.held.erase(maps[index].name);
-    return policy;
+    return CargoAdmitter(cargo, maps, {}).needs(options);
 } catch (const Denial& denial) {
     return denial;
 }

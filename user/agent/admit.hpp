@@ -41,7 +41,7 @@ struct Admitted {
 /// ledger to set. `options.prover` sees every proof, so it can record them or replay them.
 std::variant<Admitted, Denial> admit_cargo(const Cargo& cargo, std::span<const MapTerms> maps, const Policy& policy,
                                            const AdmissionOptions& options = {});
-/// The least policy under which that succeeds.
+/// The least policy under which that can succeed. It may still refuse, as when a secret can shape a carried map.
 std::variant<Policy, Denial> least_permits(const Cargo& cargo, std::span<const MapTerms> maps,
                                            const AdmissionOptions& options = {});
 
