@@ -56,6 +56,11 @@ const agent::Bundle& launched() {
     return bundle;
 }
 
+/// A step logs what one of its parts throws, and goes on.
+void require_none_stuck(const host::Effects& effects) {
+    for (const host::LogEvent& event : effects.events) require(event.what != "stuck", "a part of a step has thrown");
+}
+
 class Scene {
 public:
     Scene() {
@@ -70,8 +75,8 @@ public:
         const host::SignedLetter letter{{key_of(move.is_to_desk ? the_owner : the_host).public_key(), move.content},
                                         key_of(move.sender).public_key()};
         if (move.is_to_desk) {
-            desk_.receive(letter, now_);
-            desk_.tick(now_);
+            require_none_stuck(desk_.receive(letter, now_));
+            require_none_stuck(desk_.tick(now_));
             return;
         }
         host::Effects effects = keeper_.receive(letter, now_);
@@ -87,6 +92,7 @@ public:
 private:
     void follow(const host::Effects& effects) {
         for (const host::LogEvent& event : effects.events) require_printable(host::log_line(event, now_));
+        require_none_stuck(effects);
         for (const host::Outgoing& letter : effects.letters)
             if (const auto content = letter.content(); const auto* transfer = std::get_if<host::Transfer>(&content))
                 require(host::examine(transfer->bundle).bundle.has_value(), "a host has sent a flawed bundle");
