@@ -3,7 +3,7 @@
 
 #include "tools/fuzz/targets/specimen.hpp"
 #include "user/agent/admit.hpp"
-#include "user/agent/map_terms.hpp"
+#include "user/agent/packing/map_terms.hpp"
 #include "user/policy/proof_book.hpp"
 #include "vm/runtime/map.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "tools/fuzz/target.hpp"
 #include "user/agent/answer/answer.hpp"
-#include "user/agent/map_terms.hpp"
+#include "user/agent/packing/map_terms.hpp"
 #include "user/agent/route.hpp"
 
 namespace weir::fuzz::dossiers {

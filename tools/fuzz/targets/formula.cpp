@@ -3,7 +3,7 @@
 #include <linux/bpf.h>
 
 #include "tools/fuzz/target.hpp"
-#include "user/agent/assertions.hpp"
+#include "user/agent/assertions/assertions.hpp"
 #include "user/object/assertion_records.hpp"
 
 namespace weir::fuzz {

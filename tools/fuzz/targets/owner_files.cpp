@@ -5,9 +5,9 @@
 #include "tools/fuzz/target.hpp"
 #include "tools/fuzz/targets/fleet.hpp"
 #include "user/agent/key_file.hpp"
-#include "user/agent/manifest.hpp"
-#include "user/agent/map_terms.hpp"
-#include "user/agent/means.hpp"
+#include "user/agent/packing/manifest.hpp"
+#include "user/agent/packing/map_terms.hpp"
+#include "user/agent/packing/means.hpp"
 
 namespace weir::fuzz {
 namespace {
