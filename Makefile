@@ -53,7 +53,7 @@ TEST_SUPPORT := $(call objects,tests/support tools/fuzz/generate tools/fuzz/orac
 all: $(BUILD)/weir ## build weir (installs nothing)
 
 help: ## list these targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 20
 
 $(BUILD)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
@@ -75,7 +75,7 @@ $(HASTY): private override CXXFLAGS += $(HASTE) -include $(BUILD)/standard.hpp
 $(HASTY): $(BUILD)/standard.hpp.gch
 
 # These wait on the user, a disk or the network.
-$(filter-out $(HASTY),$(call objects,user/cli user/host user/agent/answer)): override CXXFLAGS += -O1
+$(filter-out $(HASTY),$(call objects,user/cli user/host user/agent/answer user/agent/packing)): override CXXFLAGS += -O1
 
 %/standard.hpp:
 	@mkdir -p $(@D)

@@ -39,8 +39,8 @@ fuzz-planted: ## plant faults in the verifier and the JITs, and time their findi
 	@$(MAKE) --no-print-directory run-fuzz-planted SEPARATE=1
 
 run-fuzz-planted: $(BUILD)/weir-fuzz
-	@COMPILE='$(CXX) $(LANGUAGE) $(CHECKS) $(CPPFLAGS) $(CXXFLAGS)' FUZZER=$< \
-	    LINK='$(CXX) $(CHECKS) $(LDFLAGS) $(FUZZ_PARTS) $(LDLIBS) $(LIBFUZZER)' \
+	@COMPILE='$(CXX) $(LANGUAGE) $(FLAVOUR) $(CPPFLAGS) $(CXXFLAGS)' FUZZER=$< \
+	    LINK='$(CXX) $(FLAVOUR) $(LDFLAGS) $(FUZZ_PARTS) $(LDLIBS) $(LIBFUZZER)' \
 	    tools/fuzz/planted/run $(BUILD)/planted '$(ONLY)'
 
 # Planting is too slow for CI, which would otherwise not notice that a change has left a fault with nowhere to go.

@@ -38,7 +38,6 @@ function entry(i,    line, width, name) {
     else width = length(line)
     name = trimmed(substr(line, 1, width))
     gsub(/,-/, ", -", name)
-    gsub(/[{]false[}]/, "", name)
     print ".TP\n\\fB" escaped(name) "\\fR"
     if (width < length(line)) print escaped(substr(line, width + 1))
     while (indent(lines[i + 1]) > 2) print escaped(trimmed(lines[++i]))

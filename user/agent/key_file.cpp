@@ -4,12 +4,12 @@
 #include <sodium.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "user/agent/files.hpp"
 #include "user/agent/limits.hpp"
 #include "user/agent/tpm.hpp"
 #include "user/capture/input.hpp"
+#include "vm/base/digits.hpp"
 #include "vm/base/error.hpp"
 #include "vm/base/scanner.hpp"
 
@@ -75,10 +75,9 @@ private:
     }
 
     Time time_in(std::string_view digits) const {
-        uint32_t seconds = 0;
-        const auto [end, error] = std::from_chars(digits.begin(), digits.end(), seconds);
-        if (error != std::errc() || end != digits.end()) fail_here();
-        return Time(std::chrono::seconds(seconds));
+        const auto seconds = whole_number(digits);
+        if (!seconds) fail_here();
+        return Time(std::chrono::seconds(*seconds));
     }
 
     SecretKey key_in(std::string_view digits) {

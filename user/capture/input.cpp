@@ -7,7 +7,6 @@
 
 #include <array>
 
-#include "user/capture/protected.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -20,10 +19,6 @@ Input::Input(const std::string& path)
     if (is_file()) start_ = lseek(descriptor_.get(), 0, SEEK_CUR);
     // With the usual 64 KiB, the two ends mostly wait for each other. A refusal costs only speed.
     if (S_ISFIFO(status_.st_mode)) fcntl(descriptor_.get(), F_SETPIPE_SZ, 1 << 20);
-}
-
-void Input::protect_from(int descriptor, std::string_view output_name) const {
-    Protected(*this).check(descriptor, output_name);
 }
 
 size_t Input::read(std::span<uint8_t> into, const Stop& stop) {

@@ -23,9 +23,6 @@ public:
     /// When it was opened; 0 unless it is a file.
     uint64_t size() const { return is_file() && status_.st_size > start_ ? status_.st_size - start_ : 0; }
 
-    /// Throws an `Error` if writing to `descriptor` would change this input, by whatever name it was opened.
-    void protect_from(int descriptor, std::string_view output_name) const;
-
     /// Waits for the next bytes, and takes as many as have come. Returns 0 at the end or once a stop is requested.
     size_t read(std::span<uint8_t> into, const Stop& stop);
     /// All that is left. Throws an `Error` if that is more than `limit` bytes.

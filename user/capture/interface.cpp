@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <netpacket/packet.h>
 #include <pcap/pcap.h>
+#include <sys/ioctl.h>
 
 #include <thread>
 
@@ -16,8 +17,11 @@ namespace {
 using namespace std::chrono_literals;
 
 /// No frame has this protocol: it is too small for an EtherType, and Linux gives it no meaning of its own. A socket
-/// that is bound to it is deaf. Zero would not do, as libpcap and `bind` both take that for "no change".
+/// that is bound to it is deaf. Zero would not do, as `bind` takes that for "no change".
 constexpr uint16_t no_protocol = 0x05ff;
+/// libpcap takes 0 for all protocols, but cuts this to 0. A new socket then stays unbound, so that binding it later
+/// need not wait for the kernel to finish with an earlier binding, which takes 10 ms.
+constexpr int unbound = 1 << 16;
 
 /// Keeps a stop from waiting on a link that is never idle.
 constexpr int packets_between_checks = 4096;
@@ -39,7 +43,7 @@ PcapHandle configured_handle(const InterfaceOptions& options) {
     PcapHandle handle(pcap_create(options.name.c_str(), cause));
     if (!handle) throw Error(options.name, cause);
     // These fail only on a handle that is already active.
-    pcap_set_protocol_linux(handle.get(), no_protocol);
+    pcap_set_protocol_linux(handle.get(), unbound);
     pcap_set_snaplen(handle.get(), static_cast<int>(options.snap_length));
     pcap_set_buffer_size(handle.get(), options.buffer_size);
     pcap_set_promisc(handle.get(), options.promiscuous && options.name != "any");
@@ -65,6 +69,7 @@ Interface::Interface(const InterfaceOptions& options)
 void Interface::activate() {
     const int status = pcap_activate(handle_.get());
     if (status < 0) throw activation_error(name_, status, handle_.get());
+    if (is_down()) throw activation_error(name_, PCAP_ERROR_IFACE_NOT_UP, handle_.get());
     if (status > 0) warning_ = status == PCAP_WARNING ? pcap_geterr(handle_.get()) : pcap_statustostr(status);
     char cause[PCAP_ERRBUF_SIZE];
     if (pcap_setnonblock(handle_.get(), 1, cause) != 0) throw Error(name_, cause);
@@ -76,6 +81,14 @@ std::optional<int> Interface::packet_socket() const {
     socklen_t size = sizeof domain;
     getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size);
     return domain == AF_PACKET ? std::optional(socket) : std::nullopt;
+}
+
+/// libpcap learns this only from a socket that is bound.
+bool Interface::is_down() const {
+    const std::optional<int> socket = packet_socket();
+    ifreq request{};
+    name_.copy(request.ifr_name, sizeof request.ifr_name - 1);
+    return socket && ioctl(*socket, SIOCGIFFLAGS, &request) == 0 && !(request.ifr_flags & IFF_UP);
 }
 
 bool Interface::listen_to(uint16_t protocol) const {
@@ -135,7 +148,7 @@ void Interface::drain(Delivery& delivery) {
     // `bind` returns only when no packet is on its way in, so the kernel's counts are final after it. If it fails, the
     // interface is gone, and they are final too.
     pcap_stat counts{};
-    if (!packet_socket()) return;
+    if (!packet_socket() || delivery.is_full()) return;
     listen_to(no_protocol);
     if (pcap_stats(handle_.get(), &counts) != 0) return;
     const uint32_t accepted = counts.ps_recv - counts.ps_drop;  // These wrap at 32 bits.

@@ -59,6 +59,7 @@ public:
 
 private:
     void activate();
+    bool is_down() const;
     /// Returns whether it worked.
     bool listen_to(uint16_t protocol) const;
     /// Takes packets that are ready, without waiting. Returns how many, or a negative number if libpcap fails.

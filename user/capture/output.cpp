@@ -15,8 +15,6 @@ Error write_error(std::string_view name) {
 
 }  // namespace
 
-Output::Output(const std::string& path, const Input* input) : Output(path, input ? Protected(*input) : Protected()) {}
-
 // There is no O_TRUNC, because only the open file can tell for certain whether it is the input.
 Output::Output(const std::string& path, const Protected& inputs)
     : name_(path == "-" ? "standard output" : path),

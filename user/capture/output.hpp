@@ -12,8 +12,7 @@ namespace weir {
 class Output {
 public:
     /// "-" is standard output. Any other file is emptied, unless it is one of the inputs, which is an `Error`.
-    explicit Output(const std::string& path, const Input* input = nullptr);
-    Output(const std::string& path, const Protected& inputs);
+    explicit Output(const std::string& path, const Protected& inputs = {});
     /// Takes over a regular file that is empty.
     Output(std::string name, Descriptor file) : name_(std::move(name)), descriptor_(std::move(file)), own_file_(true) {}
 

@@ -31,6 +31,15 @@ struct Tool {
     std::string_view examples;
 
     int run(int argc, char** argv) const {
+        if (argc == 3 && std::string_view(argv[1]) == "help") {
+            char flag[] = "--help";
+            char* reordered[] = {argv[0], argv[2], flag, nullptr};
+            return run_command(argc, reordered);
+        }
+        return run_command(argc, argv);
+    }
+
+    int run_command(int argc, char** argv) const {
         const std::string_view word = argc > 1 ? argv[1] : "";
         const auto command = std::ranges::find(commands, word, &Command::name);
         const bool is_known = command != commands.end();

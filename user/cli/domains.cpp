@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "user/capture/capture_file.hpp"
+#include "user/capture/protected.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
 #include "user/cli/pins.hpp"
@@ -117,7 +118,7 @@ void run_and_bill(ClearedPlan cleared, Venue& venue, const DomainArguments& argu
 
 void run_domains_over_capture(ClearedPlan cleared, const DomainArguments& arguments, Stop& stop) {
     Input input(*arguments.capture);
-    input.protect_from(STDOUT_FILENO, "standard output");
+    Protected(input).check(STDOUT_FILENO, "standard output");
     CaptureFile capture(input, stop);
     const bool has_listing =
         std::ranges::any_of(cleared.residents, [](const auto& one) { return one.second.file.filter.has_value(); });

@@ -2,6 +2,7 @@
 
 #include <pcap/dlt.h>
 
+#include "user/api/weir.h"
 #include "user/capture/interface_list.hpp"
 #include "user/capture/output.hpp"
 #include "user/cli/commands.hpp"
@@ -54,6 +55,8 @@ int dump_command(int argc, char** argv) {
     ignore_routine_signals();
     if (options.help)
         print(dump_help());
+    else if (options.version)
+        print("weir " WEIR_VERSION "\n");
     else if (options.list_interfaces)
         print_interfaces();
     else if (options.reads_files())

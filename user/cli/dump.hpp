@@ -30,6 +30,8 @@ void warn(std::string_view text);
 std::string packets(uint64_t count);
 /// Unless there were no such packets.
 void warn_of_depth(uint64_t too_deep);
+/// What a live capture says as it ends.
+void report_statistics(uint64_t captured, const InterfaceStatistics& statistics, uint64_t too_deep);
 
 /// The expression as the flags have it, with its warnings going to stderr.
 Expression expression_of(const DumpOptions& options);

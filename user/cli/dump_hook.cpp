@@ -64,15 +64,9 @@ void dump_at_hook(const DumpOptions& options) {
     if (options.prints()) delivery.add(std::make_unique<VerdictWriter>(capture, link_of(*source), options.print));
     note("listening on {}, hook {}, link-type {}, snapshot length {} bytes", printable(wanted.name), *options.hook,
          describe_link_type(DLT_EN10MB), capture.snap_length());
-    const auto report = [&] {
-        const InterfaceStatistics statistics = capture.statistics();
-        note("{} captured", packets(delivery.delivered()));
-        note("{} received by filter", packets(statistics.received));
-        note("{} dropped by kernel", packets(statistics.dropped_by_kernel));
-        if (capture.too_deep() > 0)
-            note("{} with more headers than the filter looks through", packets(capture.too_deep()));
-    };
-    run(options, delivery, stop, [&] { capture.capture(delivery, stop); }, report);
+    run(
+        options, delivery, stop, [&] { capture.capture(delivery, stop); },
+        [&] { report_statistics(delivery.delivered(), capture.statistics(), capture.too_deep()); });
 }
 
 }  // namespace weir::cli

@@ -22,6 +22,8 @@ void announce(const DumpOptions& options, const InterfaceOptions& opened, LiveCa
          describe_link_type(link_type), capture.snap_length());
 }
 
+}  // namespace
+
 void report_statistics(uint64_t captured, const InterfaceStatistics& statistics, uint64_t too_deep) {
     note("{} captured", packets(captured));
     note("{} received by filter", packets(statistics.received));
@@ -29,8 +31,6 @@ void report_statistics(uint64_t captured, const InterfaceStatistics& statistics,
     if (statistics.dropped_by_interface > 0) note("{} dropped by interface", packets(statistics.dropped_by_interface));
     warn_of_depth(too_deep);
 }
-
-}  // namespace
 
 void dump_interface(const DumpOptions& options) {
     if (options.hook && !options.listing) return dump_at_hook(options);

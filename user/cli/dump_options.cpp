@@ -181,6 +181,7 @@ constexpr Flag print_flags[] = {
     {'#', "number", nullptr, "print each packet's number in the input",
      [](Options o, Value) { o.print.number = true; }},
     {'h', "help", nullptr, "print this help", [](Options o, Value) { o.help = true; }},
+    {0, "version", nullptr, "print weir's version", [](Options o, Value) { o.version = true; }},
 };
 
 constexpr FlagGroup flag_groups[] = {{"Source", source_flags},          {"Live capture", live_flags},
@@ -236,6 +237,9 @@ Error bad_flag(const Grammar& grammar, int code, std::string_view word) {
 }
 
 void check_combination(const DumpOptions& options) {
+    if (const std::string& text = options.expression; text.find(' ') == text.npos && text.find(".pcap") != text.npos &&
+                                                      text.find('@') == text.npos && !options.reads_files())
+        throw Error(text, "is not an expression", "to read that file, put -r before it");
     if (options.output == "-" && options.prints())
         throw Error("--print", "would mix text into the capture on standard output", "give -w a file");
     if (options.explained && !options.reads_files())

@@ -15,6 +15,7 @@ namespace weir::cli {
 
 struct DumpOptions {
     bool help = false;
+    bool version = false;
     bool list_interfaces = false;
     std::optional<classic::ListingForm> listing;
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "user/capture/capture_file.hpp"
+#include "user/capture/protected.hpp"
 #include "user/cli/arguments.hpp"
 #include "user/cli/commands.hpp"
 #include "user/cli/dump.hpp"
@@ -103,7 +104,7 @@ Report run_over_capture(const RunArguments& arguments, const ProgramFile& file, 
     VerdictSet written(*clearance.programs.front().program().hook, arguments.written_verdicts);
     Stop stop;
     Input input(arguments.capture);
-    input.protect_from(STDOUT_FILENO, "standard output");
+    Protected(input).check(STDOUT_FILENO, "standard output");
     CaptureFile capture(input, stop);
     // No packet is filtered out, but each link is checked as it turns up.
     capture.contents().owner->filter_with([&, seen = std::set<int>()](const PacketOrigin& origin) mutable {

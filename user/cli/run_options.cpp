@@ -57,7 +57,9 @@ std::optional<RunArguments> parse_run_arguments(int argc, char** argv) {
     RunPlan& plan = arguments.plan;
     std::string engine = "jit";
     CLI::App app("Verifies a program, runs it over a capture, and reports its verdicts and maps.", "weir run");
-    add_word_option(app, "-r", "CAPTURE", arguments.capture, "the pcap file to read; - is standard input")->required();
+    add_word_option(app, "-r", "CAPTURE", arguments.capture,
+                    "the capture to read, compressed or not; - is standard input")
+        ->required();
     add_program_options(app, arguments.program)->required();
     add_machine_options(app, arguments, engine);
     add_result_options(app, arguments);

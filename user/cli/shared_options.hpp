@@ -11,16 +11,6 @@
 
 namespace weir::cli {
 
-/// CLI11 would take "-1" for the largest unsigned number, and "010" for eight.
-inline uint64_t number_from(const std::string& text, const std::string& option, uint64_t least,
-                            uint64_t most = UINT64_MAX) {
-    uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc() && *end == '\0' && number >= least && number <= most) return number;
-    const std::string limit = most == UINT64_MAX ? "up" : fmt::format("to {}", most);
-    throw Error(option + ' ' + text, fmt::format("that is not a whole number from {} {}", least, limit));
-}
-
 /// Such as "30s" or "1.5h". A bare number is seconds.
 inline std::chrono::nanoseconds duration_from(const std::string& text, const std::string& option) {
     constexpr std::pair<std::string_view, double> units[] = {{"ms", 1e-3}, {"", 1},     {"s", 1},
@@ -39,11 +29,6 @@ CLI::Option* add_word_option(CLI::App& app, const char* name, const char* what, 
     return app.add_option(name, target, help)->type_name(what)->allow_extra_args(false);
 }
 
-inline CLI::Option* add_parsed_option(CLI::App& app, const char* name, const char* what, const char* help,
-                                      const std::function<void(const std::string&)>& take) {
-    return app.add_option_function(name, take, help)->type_name(what);
-}
-
 /// All but the hook, whose names differ. Returns the file's.
 inline CLI::Option* add_program_options(CLI::App& app, ProgramArguments& program) {
     CLI::Option* const file = add_word_option(app, "FILE", "", program.file, program_file_help);
@@ -57,12 +42,6 @@ inline CLI::Option* add_program_options(CLI::App& app, ProgramArguments& program
 
 inline void add_event_option(CLI::App& app, std::vector<std::string>& types) {
     add_word_option(app, "--event", "MAP=TYPE", types, "the C type of a ring buffer's or a perf array's events");
-}
-
-inline void add_rows_option(CLI::App& app, size_t& max_rows) {
-    add_parsed_option(
-        app, "--rows", "N|all", "how many entries of each map to show (20)",
-        [&](const std::string& rows) { max_rows = rows == "all" ? SIZE_MAX : number_from(rows, "--rows", 1); });
 }
 
 /// An interface or a cgroup, to narrow down which attachments are meant.

@@ -61,7 +61,7 @@ int translate(CLI::App& app, int argc, char** argv, const Form& form) {
 
     if (destination == "-" && isatty(STDOUT_FILENO) != 0 && text.find('\0') != text.npos)
         throw Error("standard output", "is a terminal, and bytecode is not text", "name a file with -o");
-    Output output(destination, &input);
+    Output output(destination, Protected(input));
     output.write(text);
     output.close();
     return exit_done;

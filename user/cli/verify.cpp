@@ -1,4 +1,3 @@
-#include <charconv>
 
 #include "user/capture/output.hpp"
 #include "user/cli/arguments.hpp"
@@ -28,16 +27,9 @@ struct VerifyArguments {
     bool json = false;
 };
 
-/// Takes what `uname -r` prints, too.
 KernelVersion version_from(const std::string& text) {
-    const size_t dot = text.find('.');
-    KernelVersion version;
-    const auto read = [&](size_t at, unsigned& number) {
-        return std::from_chars(&text[at], &text[text.size()], number).ec == std::errc{};
-    };
-    if (dot == text.npos || !read(0, version.major) || !read(dot + 1, version.minor))
-        throw Error("--kernel " + text, "is not a release of Linux", "write it like 6.1");
-    return version;
+    if (const auto version = kernel_version_in(text)) return *version;
+    throw Error("--kernel " + text, "is not a release of Linux", "write it like 6.1");
 }
 
 std::optional<VerifyArguments> parse_verify_arguments(int argc, char** argv) {

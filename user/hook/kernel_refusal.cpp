@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "vm/base/digits.hpp"
 #include "vm/program/requirements.hpp"
 
 namespace weir {
@@ -26,10 +26,7 @@ bool holds_capability(int wanted) {
 KernelVersion running_kernel() {
     utsname system{};
     uname(&system);
-    KernelVersion version;
-    const char* const end = std::end(system.release);
-    std::from_chars(std::from_chars(system.release, end, version.major).ptr + 1, end, version.minor);
-    return version;
+    return kernel_version_in(system.release).value_or(KernelVersion());
 }
 
 /// Such as "drop.c:12: `return *p;`: ", or empty.
@@ -51,9 +48,9 @@ std::string_view reason_in(std::string_view log) {
 std::string place_in(std::string_view log, const Program& program) {
     const size_t colon = log.rfind(": (");
     if (colon == log.npos) return "";
-    Pc pc = 0;
-    if (std::from_chars(&log[log.rfind('\n', colon) + 1], &log[colon], pc).ptr != &log[colon]) return "";
-    return cite(program, program.origin(pc));
+    const size_t line = log.rfind('\n', colon) + 1;
+    const auto pc = whole_number<Pc>(log.substr(line, colon - line));
+    return pc ? cite(program, program.origin(*pc)) : "";
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "user/filter/syntax/tokens.hpp"
+#include "vm/base/digits.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir::learn {
@@ -15,8 +15,8 @@ PacketNumbers::PacketNumbers(std::string_view option, std::string_view list) : o
         const size_t end = list.find_first_of(separators, start);
         const std::string_view item = list.substr(start, end - start);
         const size_t dash = item.find('-');
-        const uint32_t first = filter::whole_number(item.substr(0, dash)).value_or(0);
-        const uint32_t last = dash == item.npos ? first : filter::whole_number(item.substr(dash + 1)).value_or(0);
+        const uint32_t first = whole_number(item.substr(0, dash)).value_or(0);
+        const uint32_t last = dash == item.npos ? first : whole_number(item.substr(dash + 1)).value_or(0);
         if (first == 0 || last < first)
             throw Error(option, fmt::format("'{:.40}' is not a packet's number or a range of them", printable(item)),
                         "count from 1, as in 3,17,22-30");

@@ -2,10 +2,10 @@
 
 #include <linux/bpf.h>
 
-#include <charconv>
 #include <set>
 
 #include "user/object/layouts.hpp"
+#include "vm/base/digits.hpp"
 #include "vm/isa/opcodes.hpp"
 
 namespace weir::object {
@@ -107,11 +107,11 @@ private:
     }
 
     uint32_t take_index(std::string_view& path) const {
-        uint32_t index = 0;
-        const auto [end, error] = std::from_chars(path.begin(), path.end(), index);
-        if (error != std::errc() || (end != path.end() && *end != ':') || index > UINT16_MAX) fail("has a bad path");
-        path = {end == path.end() ? end : end + 1, path.end()};
-        return index;
+        const size_t colon = path.find(':');
+        const auto index = whole_number<uint16_t>(path.substr(0, colon));
+        if (!index) fail("has a bad path");
+        path.remove_prefix(colon == path.npos ? path.size() : colon + 1);
+        return *index;
     }
 
     Match follow(std::string_view path, const BtfType& root, const Layout& layout) const {

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "vm/base/digits.hpp"
 
 namespace weir::object {
 namespace {
@@ -29,9 +30,7 @@ Window load_window(Bytes bytes) {
 }
 
 std::optional<uint8_t> hex_byte(std::string_view text) {
-    uint8_t byte = 0;
-    const bool is_sound = text.size() >= 2 && std::from_chars(&text[0], &text[0] + 2, byte, 16).ptr == &text[0] + 2;
-    return is_sound ? std::optional(byte) : std::nullopt;
+    return text.size() >= 2 ? whole_number<uint8_t>(text.substr(0, 2), 16) : std::nullopt;
 }
 
 }  // namespace

@@ -14,7 +14,6 @@ namespace weir::object {
 namespace {
 
 using Hooks = uint8_t;  ///< `HookBit`s. None means a program of another kind.
-constexpr Hooks any_hook = at_xdp | at_tc | at_socket | at_cgroup;
 
 /// The first prefix that matches counts. Old loaders compared only prefixes, hence "xdp1" and "socket2".
 constexpr std::pair<std::string_view, Hooks> prefixes[] = {
@@ -59,17 +58,17 @@ Hooks by_section(std::string_view section) {
     if (section == "tc") return at_tc;
     for (const auto& [prefix, hooks] : prefixes)
         if (section.starts_with(prefix)) return hooks;
-    return is_among(other_kinds, section.substr(0, section.find_first_of("/.+"))) ? 0 : any_hook;
+    return is_among(other_kinds, section.substr(0, section.find_first_of("/.+"))) ? 0 : at_packet_hooks;
 }
 
 Hooks by_argument(const Object::Entry& entry, const Types* types) {
-    if (entry.functions.empty()) return any_hook;
+    if (entry.functions.empty()) return at_packet_hooks;
     const BtfType& prototype = types->plain((*types)[entry.functions.front().type].target);
-    if (prototype.members.empty()) return any_hook;
+    if (prototype.members.empty()) return at_packet_hooks;
     const std::string_view context = types->plain(types->plain(prototype.members.front().type).target).name;
     if (context == "xdp_md") return at_xdp;
-    if (context == "__sk_buff") return any_hook & ~at_xdp;
-    return is_among(other_contexts, context) ? 0 : any_hook;
+    if (context == "__sk_buff") return at_packet_hooks & ~at_xdp;
+    return is_among(other_contexts, context) ? 0 : at_packet_hooks;
 }
 
 template <class Allows>
@@ -143,15 +142,15 @@ private:
 
 Hooks candidates_for(const Object::Entry& entry, const Types* types, const Hook* fallback) {
     const Hooks named = by_section(entry.section);
-    if (named != any_hook) return named;
-    if (fallback) return fallback->bit & any_hook;
+    if (named != at_packet_hooks) return named;
+    if (fallback) return fallback->bit & at_packet_hooks;
     const Hooks hooks = Evidence(entry.program.slots, by_argument(entry, types)).hooks();
     // Suricata's socket filters have this name, and so do some tc programs.
     return entry.section == "filter" && (hooks & at_socket) ? Hooks{at_socket} : hooks;
 }
 
 /// How many of an object's programs have each set of candidates.
-using Votes = std::array<size_t, any_hook + 1>;
+using Votes = std::array<size_t, at_packet_hooks + 1>;
 
 /// Where doubt remains, a program is taken to be like most of those that leave none.
 const Hook* likeliest(Hooks candidates, const Votes& votes) {

@@ -30,7 +30,7 @@ Candidates candidates_of(const Stage& stage, uint8_t hooks) {
 
 /// The hooks that every stage has a program for.
 uint8_t common_hooks(std::span<const Stage> stages) {
-    uint8_t hooks = at_xdp | at_tc | at_socket | at_cgroup;
+    uint8_t hooks = at_packet_hooks;
     for (const Stage& stage : stages) {
         std::vector<std::string_view> names;
         for (const Hook* hook : packet_hooks)

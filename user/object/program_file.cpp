@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "user/capture/pcap_format.hpp"
+#include "user/capture/pcapng_format.hpp"
 #include "user/object/assembly_file.hpp"
 #include "user/object/pipeline.hpp"
 #include "vm/base/error.hpp"
@@ -13,6 +15,17 @@
 
 namespace weir {
 namespace {
+
+/// Files that are given for a program by mistake, and would otherwise be refused as bad assembly or bytecode.
+void refuse_other_kinds(const std::string& name, std::string_view contents) {
+    if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
+        throw Error(name, "is UTF-16", "save it as UTF-8");
+    for (const uint32_t magic : {micro_magic, nano_magic, uint32_t{pcapng::section_block}})
+        if (has_magic(bytes_of(contents), magic) && contents.find('\0') != contents.npos)
+            throw Error(name, "is a capture, and not a program");
+    if (name.ends_with(".c") && contents.find("#include") != contents.npos)
+        throw Error(name, "is C, which has to be compiled first", "run clang -O2 -g -target bpf -c on it");
+}
 
 Object::Entry only_entry(ProgramFile& file, std::string bytes, const Hook& hook) {
     // Every program has an `exit`, which is mostly zeros.
@@ -39,8 +52,7 @@ ProgramFile read_program_file(Input& input, const ObjectOptions& options) {
         file.object = read_object(bytes_of(bytes), file.name, options);
         return file;
     }
-    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-        throw Error(file.name, "is UTF-16", "save it as UTF-8");
+    refuse_other_kinds(file.name, bytes);
     if (!options.settings.empty()) throw Error(file.name, "has no variables to set", "only clang's objects have them");
 
     const Hook& hook = options.hook ? *options.hook : socket_hook;

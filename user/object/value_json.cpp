@@ -1,10 +1,10 @@
 // Values to and from JSON. The form depends on types alone, never on a guess from a name.
 #include <fmt/core.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "user/object/field.hpp"
+#include "vm/base/digits.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -68,10 +68,9 @@ std::optional<Number> parse_number(std::string_view text) {
     const bool is_negative = text.starts_with('-');
     text.remove_prefix(is_negative);
     const bool is_hex = text.starts_with("0x");
-    uint64_t size = 0;
-    const auto [end, error] = std::from_chars(text.begin() + (is_hex ? 2 : 0), text.end(), size, is_hex ? 16 : 10);
-    if (error != std::errc() || end != text.end() || (is_negative && size > 1ULL << 63)) return std::nullopt;
-    return Number{is_negative ? -size : size, is_negative && size != 0};
+    const auto size = whole_number<uint64_t>(text.substr(is_hex ? 2 : 0), is_hex ? 16 : 10);
+    if (!size || (is_negative && *size > 1ULL << 63)) return std::nullopt;
+    return Number{is_negative ? -*size : *size, is_negative && *size != 0};
 }
 
 std::optional<Number> number_in(const Json& json, const BtfType& type) {

@@ -65,7 +65,8 @@ uint64_t memory_of(const Maps& maps, unsigned cpus) {
 
 void check_declarations(const Program& program, const Policy& policy, unsigned cpus) {
     if (!(policy.hooks & program.hook->bit))
-        throw Refusal{program.origin(0), fmt::format("\"{}\" is not among the policy's hooks", program.hook->name)};
+        throw Refusal{program.origin(0), fmt::format("\"{}\" is not among the policy's hooks", program.hook->name),
+                      fmt::format("add \"{}\" to hooks", program.hook->name)};
     if (policy.actions == 0) throw Refusal{program.origin(0), "the policy's actions are empty, so nothing may run"};
     const Maps& maps = *program.maps;
     for (MapIndex index = 0; index < maps.size(); ++index) check_map(program, index, policy);

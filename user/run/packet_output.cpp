@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "vm/base/digits.hpp"
 #include "vm/base/error.hpp"
 
 namespace weir {
@@ -22,10 +22,7 @@ uint32_t VerdictSet::verdict_named(const std::string& name) const {
         for (const char* spelling : {whole.c_str(), &whole[whole.rfind('_') + 1]})
             if (strcasecmp(spelling, name.c_str()) == 0) return verdict.value;
     }
-    int32_t number = 0;
-    const char* const end = name.data() + name.size();
-    if (const auto read = std::from_chars(name.data(), end, number); read.ec == std::errc() && read.ptr == end)
-        return number;
+    if (const auto number = whole_number<int32_t>(name)) return *number;
     throw Error("--verdict " + name, fmt::format("the {} hook has no such verdict", hook_->name),
                 fmt::format("choose from {}", fmt::join(known, ", ")));
 }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "vm/base/digits.hpp"
 #include "vm/base/error.hpp"
 #include "vm/program/helper.hpp"
 
@@ -15,11 +15,8 @@ constexpr std::string_view usage = "write NAME=RESULT, or NAME=RESULT:HEX with t
 
 template <class Number>
 Number number_in(std::string_view text, int base, std::string_view place) {
-    Number number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-    if (error != std::errc() || end != text.end())
-        throw Error(place, fmt::format("\"{}\" is not a number", text), usage);
-    return number;
+    if (const auto number = whole_number<Number>(text, base)) return *number;
+    throw Error(place, fmt::format("\"{}\" is not a number", text), usage);
 }
 
 void check_name(std::string_view name, std::string_view place) {

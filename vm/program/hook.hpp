@@ -10,6 +10,7 @@ namespace weir {
 
 /// A set of hooks is their bits together.
 enum HookBit : uint8_t { at_socket = 1, at_xdp = 2, at_tc = 4, at_cgroup = 8, at_memory = 16 };
+constexpr uint8_t at_packet_hooks = at_socket | at_xdp | at_tc | at_cgroup;
 
 /// What a program can do to a packet. A set of these is their bits together.
 enum Action : uint8_t { observes = 1, drops = 2, modifies = 4, steers = 8 };

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <compare>
+#include <optional>
+#include <string_view>
 
 namespace weir {
 
@@ -11,5 +13,8 @@ struct KernelVersion {
 
     auto operator<=>(const KernelVersion&) const = default;
 };
+
+/// From "6.1", or from what `uname -r` prints.
+std::optional<KernelVersion> kernel_version_in(std::string_view release);
 
 }  // namespace weir

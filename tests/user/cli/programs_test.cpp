@@ -49,6 +49,13 @@ constexpr Row table[] = {
     {"cut bytecode", "echo exit | weir asm - | head -c 7 | weir disasm -", 2, "", "7 bytes are not a whole number"},
     {"UTF-16", "echo exit | iconv -t UTF-16 | weir verify -", 2, "", "save it as UTF-8"},
     {"a missing argument", "weir verify", 2, "", "FILE is required"},
+    {"a mistyped option", "weir verify f --polcy p", 2, "", "--polcy: there is no such option; did you mean --policy?"},
+    {"a word too many", "weir asm f g h", 2, "", "weir: g: the command takes no further argument"},
+    {"a capture", "printf '\\324\\303\\262\\241\\2\\0\\4\\0' | weir verify -", 2, "", "is a capture"},
+    {"C", "echo '#include <weir/weir.h>' > f.c; weir verify f.c", 2, "", "f.c: is C, which has to be compiled"},
+    {"a capture as an expression", "weir dump in.pcap", 1, "", "put -r before it"},
+    {"help for a command", "weir help asm", 0, "Usage: weir asm"},
+    {"dump's version", "weir dump --version | cmp - <(weir --version) && echo same", 0, "same"},
     {"an unknown command", "weir -r x", 2, "", "tcpdump's flags go after: weir dump"},
     {"help", "weir --help && weir asm --help", 0, "Usage: weir asm"},
 };

@@ -88,6 +88,8 @@ void lists_work_as_saved() {
     expect_equal(with("tcp dst port @{}", "ports"), "111111");
     expect_equal(with("(src port @{})", "ports"), "000000");
     expect_equal(with("not host @{}", "empty"), "111111");
+    scratch.write("in.pcap", pcap_of(frames_from_hosts()));
+    expect_contains(scratch.run("weir dump -r in.pcap not host @empty").err, "warning: the list empty has no entries");
 }
 
 void expression_files_work_as_saved() {

@@ -18,7 +18,7 @@ namespace {
 
 using filters::Frame;
 
-Policy observing_policy() { return {.hooks = at_xdp | at_tc | at_socket | at_cgroup, .actions = observes}; }
+Policy observing_policy() { return {.hooks = at_packet_hooks, .actions = observes}; }
 
 struct Forbidden {
     const char* name;

@@ -7,7 +7,7 @@
 
 #include "user/capture/output.hpp"
 #include "user/cli/agent/commands.hpp"
-#include "user/cli/agent/rows.hpp"
+#include "user/cli/arguments.hpp"
 #include "user/host/custody/operator.hpp"
 #include "user/host/visit/premises.hpp"
 
@@ -81,7 +81,7 @@ int status_command(int argc, char** argv) {
     bool json = false;
     CLI::App app("Shows the agents that a host holds, and what its domains have spent.", "weir-agent status");
     add_host_file(app, path);
-    add_row_limit(app, max_rows, "how many agents to show (20)");
+    add_rows_option(app, max_rows, "how many agents to show (20)");
     app.add_flag("--json", json, "report as JSON, with every agent");
     app.footer(status_footer);
     if (!parse_arguments(app, argc, argv)) return exit_done;

@@ -12,7 +12,7 @@
 #include "user/capture/output.hpp"
 #include "user/cli/agent/commands.hpp"
 #include "user/cli/agent/home.hpp"
-#include "user/cli/agent/rows.hpp"
+#include "user/cli/arguments.hpp"
 #include "user/host/custody/office.hpp"
 #include "user/host/daemon/notice.hpp"
 #include "user/run/table.hpp"
@@ -124,6 +124,7 @@ void require_carrier(const host::Office& office, std::string_view remedy = {}) {
 }
 
 agent::Bundle agent_to_send(const std::string& path, const agent::Keys& keys) {
+    if (path.ends_with(".toml")) throw Error(path, "it is a manifest", "make the agent with weir-agent pack first");
     agent::Bundle bundle = agent::read_bundle(agent::read_whole(path, agent::max_bundle_size), path);
     if (const auto flaw = agent::flaw_in(bundle)) throw Error(path, *flaw, "pack it again");
     if (!bundle.trail.empty()) throw Error(path, "it is on a journey already", "send the file that pack wrote");
@@ -135,7 +136,7 @@ agent::Bundle agent_to_send(const std::string& path, const agent::Keys& keys) {
 
 int foretell(const agent::Bundle& bundle, const agent::SecretKey& owner, const Errand& errand) {
     constexpr NewsWords words[] = {
-        {"takes", "would take it"}, {"refuses", "would refuse it"}, {"unknown", "cannot be told"}};
+        {"takes", "would take it"}, {"refuses", "would refuse it"}, {"unknown", "may or may not take it"}};
     const agent::Cargo cargo = agent::read_cargo(bundle.cargo, bundle.charter.body);
     std::string text;
     NewsJson hosts = NewsJson::array();
@@ -146,7 +147,9 @@ int foretell(const agent::Bundle& bundle, const agent::SecretKey& owner, const E
         text += fmt::format("{} {}", name, said.text);
         hosts.push_back({{"name", name}, {"state", said.key}});
         if (kind != host::Forecast::Kind::takes) {
-            const std::string cause = agent::objection_text(cargo, objection);
+            // Only a host's own words are quoted.
+            const std::string cause =
+                kind == host::Forecast::Kind::refuses ? agent::objection_text(cargo, objection) : objection.cause;
             text += ": " + cause;
             hosts.back()["cause"] = cause;
             status = exit_refused;
@@ -200,7 +203,7 @@ int collect_command(int argc, char** argv) {
     CLI::App app("Takes in what has come home, checks it, and shows the answer.", "weir-agent collect");
     errand.add_journey(app);
     app.add_flag("--by-host", layout.by_host, "show each host's own results too");
-    add_row_limit(app, layout.max_rows, "how many entries of each map to show (20)");
+    add_rows_option(app, layout.max_rows);
     app.add_option("-o,--out", out, "write all the evidence to this file")->type_name("FILE");
     errand.add_options(app, "the journey to end (not at all)", collect_footer);
     if (!parse_arguments(app, argc, argv)) return exit_done;

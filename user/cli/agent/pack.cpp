@@ -32,7 +32,8 @@ int pack_command(int argc, char** argv) {
     std::string path, out;
     bool json = false, quiet = false;
     CLI::App app("Links, verifies and signs an agent, and says what its manifest came to.", "weir-agent pack");
-    app.add_option("MANIFEST", path, "a TOML file with program, itinerary and stay; see docs/manifest.md")->required();
+    app.add_option("MANIFEST", path, "a TOML file with program, itinerary and stay; see manifest.md in the manual")
+        ->required();
     app.add_option("-o,--out", out, "where to write it (default: the manifest's path, ending in .agent)")
         ->type_name("FILE");
     app.add_flag("-q,--quiet", quiet, "print nothing but errors");

@@ -106,6 +106,7 @@ Generated generate(Meaning& meaning, FormulaId formula, const Outcomes& outcomes
 
 Whole generate_whole(const Parsed& parsed, const Source& source, const Outcomes& outcomes) {
     Meaning meaning(parsed, source);
+    meaning.warnings = parsed.tree.warnings;
     auto [program, may_select] = generate(meaning, meaning.of(parsed.tree.root), outcomes);
     if (!may_select) meaning.warnings.emplace_back("the expression can never match, so it selects nothing");
     return {std::move(program), std::move(meaning.warnings), meaning.sees_tags};

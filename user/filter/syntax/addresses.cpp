@@ -12,6 +12,7 @@
 
 #include "user/filter/syntax/tokens.hpp"
 #include "vm/base/bytes.hpp"
+#include "vm/base/digits.hpp"
 
 namespace weir::filter {
 namespace {

@@ -9,6 +9,7 @@
 #include "user/filter/limits.hpp"
 #include "user/filter/syntax/addresses.hpp"
 #include "user/filter/syntax/tokens.hpp"
+#include "vm/base/digits.hpp"
 
 namespace weir::filter {
 namespace {
@@ -75,6 +76,7 @@ auto ListReader::read(const std::string& name, Parse parse) {
             throw Error(fmt::format("{}:{}: '{}'", path, line, excerpt(entry)), bad.cause);
         }
     }
+    if (values.empty()) warnings.push_back(fmt::format("the list {} has no entries", printable(path)));
     return values;
 }
 

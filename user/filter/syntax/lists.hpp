@@ -13,6 +13,9 @@ public:
     std::vector<Prefix> prefixes(const std::string& path);
     std::vector<Range> ports(const std::string& path);
 
+    /// Of the lists so far that had no entry, which is often a failed export.
+    std::vector<std::string> warnings;
+
 private:
     template <class Parse>
     auto read(const std::string& name, Parse parse);

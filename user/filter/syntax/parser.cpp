@@ -43,7 +43,7 @@ public:
         if (const size_t tests = merge_chains(root); tests > max_tests)
             throw Error("filter", fmt::format("the expression has {} tests, and the limit is {}", tests, max_tests),
                         "join hosts, nets or ports with 'or' alone, which makes them one test");
-        return {std::move(root), std::move(layers_)};
+        return {std::move(root), std::move(layers_), std::move(lists_.warnings)};
     }
 
 private:

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "user/filter/limits.hpp"
+#include "vm/base/digits.hpp"
 
 namespace weir::filter {
 namespace {
@@ -35,12 +35,6 @@ size_t list_size(std::string_view rest) {
 }
 
 }  // namespace
-
-std::optional<uint32_t> whole_number(std::string_view digits, int base) {
-    uint32_t number = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
-    return error == std::errc() && end == digits.end() ? std::optional(number) : std::nullopt;
-}
 
 std::optional<uint32_t> Token::number() const {
     if (is(Keyword::Role::constant)) return keyword->number;

@@ -79,7 +79,4 @@ private:
     uint32_t& depth_;
 };
 
-/// All of `digits`, if they are a number that fits.
-std::optional<uint32_t> whole_number(std::string_view digits, int base = 10);
-
 }  // namespace weir::filter

@@ -138,6 +138,7 @@ struct Layer {
 struct Tree {
     Clause root;
     std::vector<Layer> layers;
+    std::vector<std::string> warnings;
 };
 
 }  // namespace weir::filter

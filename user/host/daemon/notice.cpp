@@ -81,8 +81,8 @@ std::vector<Forecast> forecast(const agent::Bundle& bundle, const agent::SecretK
     Forecaster forecaster(bundle, owner);
     std::vector<Forecast> forecasts;
     for (const agent::Destination& host : bundle.charter->hosts) {
-        Forecast& made = forecasts.emplace_back(Forecast{
-            host.name, Forecast::Kind::unknown, {"it has posted no notice", "is it running, on this carrier?"}});
+        Forecast& made = forecasts.emplace_back(
+            Forecast{host.name, Forecast::Kind::unknown, {"it has posted no notice; is it running, on this carrier?"}});
         const auto posted = carrier.notice_of(host.key);
         if (!posted) continue;
         try {

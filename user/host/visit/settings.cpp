@@ -20,7 +20,7 @@ Traffic one_traffic_from(const Setting& table, const std::filesystem::path& fold
     std::optional<bool> is_egress;
     if (direction) is_egress = direction->choice({"ingress", "egress"}, "a direction") == 1;
 
-    if (capture) return {{table.key(), at_xdp | at_tc | at_socket | at_cgroup}, folder / capture->text()};
+    if (capture) return {{table.key(), at_packet_hooks}, folder / capture->text()};
     if (cgroup) return {{table.key(), at_cgroup, true}, folder / cgroup->text(), is_egress};
     // XDP sees only what arrives, and a packet socket sees both directions.
     const int hooks = !is_egress ? at_xdp | at_tc | at_socket : *is_egress ? at_tc : at_xdp | at_tc;
