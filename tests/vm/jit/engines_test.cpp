@@ -14,7 +14,8 @@
 namespace weir::test {
 namespace {
 
-constexpr int programs_a_test = 500;
+/// A slow emulator can ask for fewer.
+const int programs_a_test = std::stoi(std::getenv("WEIR_PROGRAMS") ? std::getenv("WEIR_PROGRAMS") : "500");
 
 /// libpcap's compiler refuses some, such as those that can never match.
 std::optional<classic::Filter> compiled(const std::string& expression, bool optimise) try {
