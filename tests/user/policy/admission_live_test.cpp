@@ -7,6 +7,7 @@
 #include "tests/support/test.hpp"
 #include "tests/user/policy/admission_rig.hpp"
 #include "tools/fuzz/generate/twins.hpp"
+#include "user/filter/expression.hpp"
 #include "user/hook/kernel_program.hpp"
 #include "user/hook/test_run.hpp"
 
@@ -35,6 +36,17 @@ void loads_hardened(const Loadable& row) {
     Policy policy{.hooks = programs[0].hook->bit, .actions = any_action};
     for (const MapSpec& map : *programs[0].maps) policy.held.insert(map.name);
     load_into_kernel(admitted(programs, policy).programs[0], true);
+}
+
+/// These are what an agent with a `filter` runs.
+void expressions_load_hardened() {
+    for (const Hook* hook : {&xdp_hook, &tc_hook, &socket_hook, &cgroup_hook}) {
+        const uint32_t verdict = hook->neutral_verdict;
+        const HookFilter filter =
+            Expression("tcp port 80 or host 192.0.2.1").for_hook(*hook, {hook->drop_verdict, verdict, verdict});
+        const Policy policy{.hooks = hook->bit, .actions = any_action, .max_instructions = 100'000};
+        load_into_kernel(admitted({filter.program.program()}, policy).programs[0], true);
+    }
 }
 
 /// The parser keeps only the spans that are secret, and a read of any size has guards of its own kind.
@@ -89,6 +101,7 @@ const Suite hardened_suite("user/policy/hardened", [] { return rows(on_recent_ke
 
 const Suite live_hardened_suite("user/policy/live-hardened", [] {
     Cases cases = rows(on_any_kernel, loads_hardened);
+    cases.push_back({"expressions", expressions_load_hardened});
     cases.push_back({"every guard loads", every_guard_loads});
     cases.push_back({"a refusal names the waiver", a_refusal_names_the_waiver});
     cases.push_back({"the kernel stops and charges alike", the_kernel_stops_and_charges_alike});

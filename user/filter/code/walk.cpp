@@ -21,6 +21,15 @@ void Walk::set(uint32_t layer, Variable which, Operand value) {
     if (out_.uses(layer, which)) out_.store(out_.variable(layer, which), value);
 }
 
+/// In userland it is a loop, which a round must leave by itself after `most`. For the kernel the rounds are written
+/// out, since a hardening Linux 6.1 follows any loop past its last round, and refuses it.
+void Walk::repeat(uint32_t most, const std::function<void()>& round) {
+    const Label start = out_.label();
+    out_.bind(start);
+    for (uint32_t rounds = source_.is_kernel() ? most : 1; rounds > 0; --rounds) round();
+    out_.jump(source_.is_kernel() ? too_deep_ : start);
+}
+
 void Walk::find_transport(uint32_t layer, const Wanted& wanted) {
     const auto is_used = [&](Variable which) { return out_.uses(layer, which); };
     if (!is_used(Variable::protocol) && !is_used(Variable::transport) && !is_used(Variable::extensions)) return;
@@ -81,23 +90,25 @@ void Walk::pass_ip6(uint32_t layer, Label cut, Label done) {
 
 /// r0 holds the type of the header at the cursor.
 void Walk::pass_extension_headers(uint32_t layer, Label arrived, Label done) {
-    const Label round = out_.label(), lacks_length = out_.label();
+    const Label lacks_length = out_.label();
     out_.move(passed, 0);
     out_.move(header_type, r0);
-    out_.bind(round);
     extension_types.jump_unless_member(header_type, arrived, out_);
-    out_.jump_if(Condition::ge, passed, bits(max_extension_headers), too_deep_);
-    out_.compute(AluOp::add, passed, 1);
-    note_extension_header(layer);
-
-    reader_.try_load({cursor}, 2, lacks_length);  // The next header's type, and this one's length.
-    out_.move(r1, r0);
-    out_.compute(AluOp::rsh, r1, 8);
-    set(layer, Variable::protocol, r1);
-    out_.compute(AluOp::bit_and, r0, 0xff);
-    step_over_extension_header(done);
-    out_.load(header_type, out_.variable(layer, Variable::protocol));
-    out_.jump(round);
+    repeat(max_extension_headers, [&] {
+        if (!source_.is_kernel()) {
+            out_.jump_if(Condition::ge, passed, bits(max_extension_headers), too_deep_);
+            out_.compute(AluOp::add, passed, 1);
+        }
+        note_extension_header(layer);
+        reader_.try_load({cursor}, 2, lacks_length);  // The next header's type, and this one's length.
+        out_.move(r1, r0);
+        out_.compute(AluOp::rsh, r1, 8);
+        set(layer, Variable::protocol, r1);
+        out_.compute(AluOp::bit_and, r0, 0xff);
+        step_over_extension_header(done);
+        out_.load(header_type, out_.variable(layer, Variable::protocol));
+        extension_types.jump_unless_member(header_type, arrived, out_);
+    });
 
     out_.bind(lacks_length);
     reader_.try_load({cursor}, 1, done);
@@ -148,7 +159,7 @@ void Walk::find_network(uint32_t layer, const Wanted& wanted, Routines& routines
 }
 
 void Walk::pass_tags(const Wanted& wanted, Routines& routines) {
-    const Label round = out_.label(), typeless = out_.label(), arrived = out_.label();
+    const Label typeless = out_.label(), arrived = out_.label();
     const Label cut = wanted.others ? typeless : rejected_;
     Reader::Place second_type{cursor, type_behind};
     if (source_.has_snap()) {
@@ -160,16 +171,16 @@ void Walk::pass_tags(const Wanted& wanted, Routines& routines) {
     }
     leave_unless_tag(arrived);
     pass_tag(second_type, arrived, cut);
-    out_.bind(round);
-    out_.move(r1, passed);
-    if (source_.has_tag_in_metadata()) {
-        reader_.datum(r2, Datum::tag_present);
-        out_.compute(AluOp::bit_and, r2, 1);
-        out_.compute(AluOp::add, r1, r2);
-    }
-    out_.jump_if(Condition::ge, r1, bits(max_tags), too_deep_);
-    pass_tag({cursor, type_behind}, arrived, cut);
-    out_.jump(round);
+    repeat(max_tags - 1, [&] {
+        out_.move(r1, passed);
+        if (source_.has_tag_in_metadata()) {
+            reader_.datum(r2, Datum::tag_present);
+            out_.compute(AluOp::bit_and, r2, 1);
+            out_.compute(AluOp::add, r1, r2);
+        }
+        out_.jump_if(Condition::ge, r1, bits(max_tags), too_deep_);
+        pass_tag({cursor, type_behind}, arrived, cut);
+    });
 
     out_.bind(typeless);
     out_.move(r0, bits(unknown));

@@ -4,6 +4,8 @@
 // few constants. Anything deeper enters a loop, which sends that packet to the scalar code.
 #pragma once
 
+#include <functional>
+
 #include "user/filter/code/reader.hpp"
 #include "user/filter/logic/routines.hpp"
 
@@ -27,6 +29,7 @@ public:
     void find_network(uint32_t layer, const Wanted& wanted, Routines& routines);
 
 private:
+    void repeat(uint32_t most, const std::function<void()>& round);
     void pass_ip4(uint32_t layer, Label cut, Label done);
     void pass_ip6(uint32_t layer, Label cut, Label done);
     void pass_extension_headers(uint32_t layer, Label arrived, Label done);

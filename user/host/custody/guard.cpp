@@ -210,8 +210,8 @@ std::optional<HoldingId> hear(Step& step, const PublicKey& sender, const Reply& 
 void ask_due(Step& step) {
     for (const auto& [ticket, journey] : step.store.rows<std::tuple<Ticket, JourneyId>>(
              "SELECT ticket, journey FROM guards WHERE due <= ? ORDER BY due LIMIT ?", step.now, Step::max_rows)) {
-        const auto ask = [&step, &ticket = ticket] {
-            ask_after(step, step.store.row<Watch>("SELECT * FROM guards WHERE ticket = ?", ticket).value());
+        const auto ask = [&step, &due = ticket] {
+            ask_after(step, step.store.row<Watch>("SELECT * FROM guards WHERE ticket = ?", due).value());
         };
         if (!step.is_full() && !step.attempt(journey, ask))
             step.store.run("UPDATE guards SET due = ? WHERE ticket = ?", step.now + Step::retry_interval, ticket);

@@ -244,8 +244,14 @@ void check_refusal(const Refused& refused) {
     expect(!exists(scratch / "out.pcap"), "no output file");
 }
 
-const Suite kernel("dump live: in the kernel",
-                   [] { return rows(selections, [](const Selection& selection) { check_selection(selection); }); });
+const Suite kernel("dump live: in the kernel", [] {
+    Cases cases = rows(selections, [](const Selection& selection) { check_selection(selection); });
+    cases.push_back({"hardened, as after setcap", [] {
+                         check_selection({"", "port 53", "port 53"},
+                                         "setpriv --bounding-set=-perfmon,-sys_admin --inh-caps=-all ");
+                     }});
+    return cases;
+});
 const Suite userland("dump live: without CAP_BPF", [] {
     Cases cases = rows(selections, [](const Selection& selection) {
         require_that_bpf_needs_privilege();
