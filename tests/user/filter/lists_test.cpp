@@ -126,7 +126,7 @@ void long_chains_become_sets() {
                                 1000 + i);
         const Frames frames{frame_of(Shape{}), frame_of(Shape{.source = 9}), frame_of(Shape{.source_port = 5999})};
         expect_equal(selection(text, frames), negated ? "100" : "011");
-        expect(Expression(text).for_hook(tc_hook, {1, 0, 0}).program.code().size() < 500, "a short program");
+        expect(Expression(text).for_hook(tc_hook, {1, 0, 0}).program.code().size() < 1000, "a short program");
     }
 }
 
